@@ -1,0 +1,71 @@
+"""Conversions between Python, NumPy and Arrow that go through buffers.
+
+pyarrow's own converters import pandas on first use, which takes longer than scoring a whole test set.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Integers = NDArray[np.integer[Any]]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+def offsets_of(lengths: Integers | list[int]) -> NDArray[np.int64]:
+    """Where each of several items laid end to end starts, and then where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def cut(data: Any, offsets: Integers, kind: pa.DataType | None = None) -> pa.Array:
+    """View bytes as the strings between successive offsets, without copying them."""
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(kind or pa.large_string(), len(offsets) - 1, buffers)
+
+
+def strings(values: Iterable[str], encoding: str = "utf-8") -> pa.Array:
+    """An array of text, or of bytes in any encoding but UTF-8. A lone surrogate becomes a question mark."""
+    encoded = [value.encode(encoding, "replace") for value in values]
+    kind = pa.large_string() if encoding == "utf-8" else pa.large_binary()
+    return cut(b"".join(encoded), offsets_of(list(map(len, encoded))), kind)
+
+
+def string(value: str) -> pa.Scalar:
+    return strings([value])[0]
+
+
+def contiguous(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(array, pa.ChunkedArray):
+        return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    return array
+
+
+def layout(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """The bytes of a large-string array, and the offsets of its values within them."""
+    _, offset_buffer, data = texts.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, len(texts) + 1, texts.offset * 8)
+    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+
+def to_numpy(array: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
+    """A read-only view of numbers or booleans that have no nulls."""
+    array = contiguous(array)
+    if pa.types.is_boolean(array.type):
+        return np.from_dlpack(array.cast(pa.uint8())).view(np.bool_)
+    return np.from_dlpack(array)
+
+
+def from_numpy(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
+    """An array of numbers or booleans, null wherever `valid` is false."""
+    data = np.packbits(values, bitorder="little") if values.dtype == np.bool_ else np.ascontiguousarray(values)
+    validity = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, pa.py_buffer(data)])
+
+
+def table(columns: Mapping[str, pa.Array | pa.ChunkedArray]) -> pa.Table:
+    return pa.Table.from_arrays(list(columns.values()), list(columns))

@@ -1,0 +1,1 @@
+"""From pairs of texts to alignments and error counts."""

@@ -1,0 +1,1 @@
+"""From text as it was written to the tokens that are counted."""

@@ -1,0 +1,66 @@
+"""The `default` profile: differences of formatting are not errors, and differences of speech are."""
+
+import re
+import unicodedata
+
+from werwatch.pipeline.text import numbers
+from werwatch.pipeline.text.choice import ALTERNATION, Choice, Wordings
+from werwatch.pipeline.text.script import HAN, KANA, has_han, tokenise
+from werwatch.pipeline.text.spelling import AMBIGUOUS_ABBREVIATIONS, HESITATIONS, fold, respell
+
+# Chinese has no spaces to tell a one-word tag from bracketed speech, so its tags are listed.
+_CHINESE_TAGS = "噪音|噪声|杂音|笑声?|音乐|咳嗽声?|静音|掌声|呼吸声?|叹气|停顿|无效音?|听不清楚?|不清楚?"
+_TAG_NAME = rf"(?:[^\s<>\[\]{HAN}{KANA}]+|{_CHINESE_TAGS})"
+_TAG = re.compile(rf"<{_TAG_NAME}>|\[{_TAG_NAME}\]|【(?:{_CHINESE_TAGS})】")
+
+_AMBIGUOUS = re.compile(rf"(?<![^\W{HAN}])(?<!')({'|'.join(AMBIGUOUS_ABBREVIATIONS)})(?![^\W{HAN}]|'\w)")
+_DEPENDS_ON_NEIGHBOURS = re.compile(rf"[0-9<\[【{{]|{_AMBIGUOUS.pattern}")
+_STRAY_APOSTROPHES = re.compile(r"''+")
+
+
+class _Punctuation(dict[int, str]):
+    """A `str.translate` table that turns all but letters, digits and combining marks into spaces."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = chr(code) if unicodedata.category(chr(code))[0] in "LMN" else " "
+        return self[code]
+
+
+_PUNCTUATION = _Punctuation({ord("'"): "'", ord("&"): " and "})
+
+
+def words(piece: str) -> list[str]:
+    """The tokens of a piece of text that holds no space."""
+    piece = fold(piece)
+    if piece.isascii() and piece.isalpha():
+        found = [piece]
+    else:
+        bare = _STRAY_APOSTROPHES.sub(" ", _TAG.sub(" ", piece).translate(_PUNCTUATION))
+        found = [token.strip("'") for token in tokenise(bare)]
+    return [respell(word) for word in found if word and word not in HESITATIONS]
+
+
+def needs_context(piece: str) -> bool:
+    """Whether the piece may be part of a number, a tag, an alternation or an abbreviation with two meanings."""
+    return _DEPENDS_ON_NEIGHBOURS.search(_TAG.sub(" ", fold(piece))) is not None
+
+
+def parse(text: str, mandarin: bool) -> list[str | Choice]:
+    """Split an utterance into plain stretches and choices. `mandarin` decides for one that has no words at all."""
+    text = _TAG.sub(" ", fold(text))
+    mandarin = bool(has_han(text)) or (mandarin and not re.search("[a-z]{3}", text))
+    parts: list[str | Choice] = []
+    for position, stretch in enumerate(ALTERNATION.split(text)):
+        if position % 2:
+            parts.append(Wordings.parse(stretch))
+            continue
+        for part in numbers.parse(stretch, mandarin):
+            parts += _abbreviations(part) if isinstance(part, str) else [part]
+    return parts
+
+
+def _abbreviations(text: str) -> list[str | Choice]:
+    return [
+        Wordings(AMBIGUOUS_ABBREVIATIONS[part]) if position % 2 else part
+        for position, part in enumerate(_AMBIGUOUS.split(text))
+    ]

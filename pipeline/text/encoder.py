@@ -1,0 +1,156 @@
+"""Turns utterances into strings with one code point a token, which RapidFuzz compares at full speed."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from werwatch.pipeline import arrays
+from werwatch.pipeline.errors import InputError
+from werwatch.pipeline.text.choice import Choice
+from werwatch.pipeline.text.normalisation import Normalisation, Rules
+from werwatch.pipeline.text.profiles import PROFILES
+from werwatch.pipeline.text.script import han_starts
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+NEEDS_CONTEXT = "\0"
+"""Stands in for a piece that cannot be encoded apart from its neighbours."""
+
+_SURROGATES = range(0xD800, 0xE000)
+_split_pieces = re.compile(r"[\u4000-\u9fff]|[^\s\u4000-\u9fff]+").findall
+
+
+class Span(NamedTuple):
+    """Where a choice lies in an encoded utterance, and its encoded readings."""
+
+    start: int
+    end: int
+    readings: list[str]
+
+
+class Encoded(NamedTuple):
+    """An utterance in which every choice has its canonical reading."""
+
+    codes: str
+    spans: list[Span]
+
+
+class _Memo(dict[Key, Value]):
+    """Like `functools.cache`, but a hit is a bare dict lookup that `map` can make without a Python call."""
+
+    def __init__(self, compute: Callable[[Key], Value]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: Key) -> Value:
+        value = self[key] = self._compute(key)
+        return value
+
+
+class Encoder:
+    """Codes mean something only to the encoder that made them. An encoder serves one thread."""
+
+    def __init__(self, normalisation: Normalisation, mandarin: bool = False) -> None:
+        self._profile = PROFILES[normalisation.profile]
+        self._mandarin = mandarin
+        self._tokens = [NEEDS_CONTEXT]
+        self._codes = _Memo(self._new_code)
+        self._plain = _Memo[str, str](lambda piece: self.encode_tokens(self._profile.words(piece)))
+        self._pieces = _Memo[str, str](
+            lambda piece: NEEDS_CONTEXT if self._profile.needs_context(piece) else self._plain[piece]
+        )
+        self._readings = _Memo[Choice, list[str]](
+            lambda choice: list(dict.fromkeys(map(self._encode_plain, choice.readings())))
+        )
+        self._characters = _Memo[int, str](lambda code: self.encode_tokens(self._tokens[code]))
+        self._by_character = normalisation.unit == "char"
+        self._replacements = self._encode_rules(normalisation.rules)
+        self._phrases = re.compile("|".join(map(re.escape, sorted(self._replacements, key=len, reverse=True))))
+
+    @property
+    def vocabulary_size(self) -> int:
+        return len(self._tokens)
+
+    def encode_tokens(self, tokens: Iterable[str]) -> str:
+        return "".join(map(self._codes.__getitem__, tokens))
+
+    def decode(self, codes: str) -> list[str]:
+        return [self._tokens[ord(code)] for code in codes]
+
+    def encode(self, text: str) -> Encoded:
+        """Encode one utterance, whatever it holds."""
+        codes = "".join(map(self._pieces.__getitem__, _pieces(text)))
+        return self.encode_in_context(text) if NEEDS_CONTEXT in codes else Encoded(codes, [])
+
+    def encode_in_context(self, text: str) -> Encoded:
+        stretches, spans, length = [], [], 0
+        for part in self._profile.parse(text, self._mandarin):
+            if isinstance(part, str):
+                codes = self._encode_plain(part)
+            else:
+                readings = self._readings[part]
+                codes = readings[0]
+                if len(readings) > 1:
+                    spans.append(Span(length, length + len(codes), readings))
+            stretches.append(codes)
+            length += len(codes)
+        return Encoded("".join(stretches), spans)
+
+    def encode_many(self, texts: pa.Array) -> list[str]:
+        """Encode a batch. A result that holds `NEEDS_CONTEXT` must be redone with `encode_in_context`."""
+        utf8, bounds = arrays.layout(texts)
+        cuts = _piece_offsets(utf8, bounds)
+        pieces = arrays.cut(utf8, cuts).dictionary_encode()
+        distinct = ["".join(map(self._pieces.__getitem__, piece.split())) for piece in pieces.dictionary.to_pylist()]
+        utf32, offsets = arrays.layout(arrays.strings(distinct, "utf-32-le").take(pieces.indices))
+        codes = str(utf32.data, "utf-32-le")
+        ends = (offsets[np.searchsorted(cuts, bounds)] // 4).tolist()
+        return [codes[start:end] for start, end in zip(ends, ends[1:], strict=False)]  # noqa: RUF007 (faster)
+
+    def finish(self, utterances: list[str]) -> list[str]:
+        """Apply the rules, then the unit: the steps that follow the settling of choices."""
+        if self._replacements:
+            replacements, substitute = self._replacements, self._phrases.sub
+            utterances = [substitute(lambda phrase: replacements[phrase[0]], codes) for codes in utterances]
+        if self._by_character:
+            utterances = [codes.translate(self._characters) for codes in utterances]
+        return utterances
+
+    def _new_code(self, token: str) -> str:
+        if len(self._tokens) == _SURROGATES.start:
+            self._tokens += [""] * len(_SURROGATES)
+        self._tokens.append(token)
+        return chr(len(self._tokens) - 1)
+
+    def _encode_plain(self, text: str) -> str:
+        return "".join(map(self._plain.__getitem__, _pieces(text)))
+
+    def _encode_rules(self, rules: Rules) -> dict[str, str]:
+        replacements: dict[str, str] = {}
+        groups = [(self.encode(group[0]).codes, group) for group in rules.equivalent if group]
+        for replacement, phrases in [*groups, ("", rules.ignore)]:
+            for phrase in phrases:
+                # A phrase that the profile already drops needs no rule.
+                codes = self.encode(phrase).codes
+                if codes and replacements.setdefault(codes, replacement) != replacement:
+                    raise InputError(f'"{phrase}" is in two rules that disagree; keep it in one')
+        return replacements
+
+
+def _pieces(text: str) -> list[str]:
+    return text.split() if text.isascii() else _split_pieces(text)
+
+
+def _piece_offsets(utf8: arrays.Integers, bounds: arrays.Integers) -> arrays.Integers:
+    """Cut between utterances, after spaces and around Han characters: `_pieces` for a whole batch."""
+    cuts = np.zeros(len(utf8) + 1, np.bool_)
+    np.equal(utf8, ord(" "), out=cuts[1:])
+    cuts[bounds] = True
+    if len(utf8) and utf8.max() >= 0xE4:
+        han = han_starts(utf8)
+        cuts[:-1] |= han
+        cuts[3:] |= han[:-2]
+    return np.flatnonzero(cuts)

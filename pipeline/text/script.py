@@ -1,0 +1,38 @@
+"""Writing systems: which characters are tokens by themselves, and which language a set of texts is in."""
+
+import re
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from werwatch.pipeline import arrays
+
+Script = Literal["words", "characters", "mixed"]
+
+HAN = "\u3005\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+KANA = "\u3041-\u3096\u309d-\u309f\u30a1-\u30fa\u30fc-\u30ff\u31f0-\u31ff\uff66-\uff9d"
+
+has_han = re.compile(f"[{HAN}]").search
+tokenise = re.compile(f"[{HAN}{KANA}][\u3099\u309a\uff9e\uff9f]?|[^\\s{HAN}{KANA}]+").findall
+"""Each Han or kana character, and each run of anything else between spaces."""
+
+_NEARLY_ALL = 0.95
+
+
+def han_starts(utf8: arrays.Integers) -> arrays.Mask:
+    """Which bytes open a three-byte character from U+4000 to U+9FFF, where all everyday Han is."""
+    return (utf8 >= 0xE4) & (utf8 <= 0xE9)
+
+
+def script_of(texts: pa.Array) -> Script:
+    """Whether the tokens of these texts are nearly all words, nearly all Han and kana characters, or a mix."""
+    utf8, _ = arrays.layout(texts)
+    if not len(utf8) or utf8.max() < 0xE3:
+        return "words"
+    kana = (utf8[:-1] == 0xE3) & (utf8[1:] >= 0x81) & (utf8[1:] <= 0x83)
+    characters = np.count_nonzero(han_starts(utf8)) + np.count_nonzero(kana)
+    letters = ((utf8 | 0x20) >= ord("a")) & ((utf8 | 0x20) <= ord("z"))
+    words = np.count_nonzero(letters[1:] & ~letters[:-1]) + int(letters[0])
+    share = characters / max(characters + words, 1)
+    return "characters" if share >= _NEARLY_ALL else "words" if share <= 1 - _NEARLY_ALL else "mixed"

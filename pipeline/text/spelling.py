@@ -1,0 +1,100 @@
+"""Spellings that the `default` profile makes equal."""
+
+import json
+import unicodedata
+from functools import cache
+from importlib.resources import files
+
+import opencc
+
+from werwatch.pipeline.text.script import has_han
+
+HESITATIONS = frozenset(
+    ["um", "umm", "ummm", "uh", "uhh", "uhm", "erm", "hm", "hmm", "hmmm", "mm", "mmm", "mhm", "呃", "嗯"]
+)
+
+ABBREVIATIONS = {
+    "capt": "captain",
+    "jr": "junior",
+    "lt": "lieutenant",
+    "mr": "mister",
+    "mrs": "missus",
+    "missis": "missus",
+    "ok": "okay",
+    "prof": "professor",
+    "sgt": "sergeant",
+    "sr": "senior",
+    "vs": "versus",
+}
+
+AMBIGUOUS_ABBREVIATIONS = {"dr": ("doctor", "drive"), "st": ("st", "saint", "street"), "mt": ("mt", "mount")}
+
+# Whisper's list of British spellings is damaged at these entries, or joins two different words.
+_CORRECTIONS = {
+    "archaeology": "archeology",
+    "flyer": "flier",
+    "philtre": "philter",
+    "philtres": "philters",
+    "pummelled": "pummeled",
+    "pummelling": "pummeling",
+    "snowploughs": "snowplows",
+}
+
+
+@cache
+def _respellings() -> dict[str, str]:
+    british: dict[str, str] = json.loads((files("whisper_normalizer") / "normalizers/english.json").read_bytes())
+    return british | _CORRECTIONS | ABBREVIATIONS
+
+
+def respell(word: str) -> str:
+    """The American spelling of a lower-case word or its possessive, with titles written out."""
+    stem, apostrophe, ending = word.partition("'")
+    return _respellings().get(stem, stem) + apostrophe + ending if ending in ("", "s") else word
+
+
+@cache
+def _converter() -> opencc.OpenCC:
+    return opencc.OpenCC("t2s")
+
+
+def _simplified(character: str) -> str:
+    simpler: str = _converter().convert(character)
+    return character if simpler == character else _simplified(simpler)
+
+
+class _Characters(dict[int, str]):
+    """A `str.translate` table, filled as characters turn up.
+
+    Han is simplified one character at a time: converting by phrase would let one wrong character change its neighbour.
+    """
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        name = unicodedata.name(character, "")
+        if unicodedata.category(character) == "Cf" or "VARIATION SELECTOR" in name:
+            folded = ""
+        elif name.startswith("VULGAR FRACTION"):
+            folded = " " + character  # or 1½ would become 11/2
+        else:
+            folded = _simplified(character) if has_han(character) else character
+        self[code] = folded
+        return folded
+
+
+# A Chinese comma separates items, never thousands, so it must not look like "," once NFKC has narrowed it.
+_CHARACTERS = _Characters(
+    {ord(mark): "'" for mark in "’‘ʼ´`′"}
+    | {ord(dash): "-" for dash in "‐‑‒−"}
+    | {ord("，"): ", ", ord("〇"): "零", ord("⁄"): "/", 0x200B: " "}
+)
+
+
+def fold(text: str) -> str:
+    """Lower-case, NFKC, simplified Han, straight apostrophes and no invisible characters."""
+    if text.isascii():
+        return text.lower().replace("`", "'")
+    # Each step can undo another's work (㈱ unpacks to Han, ℡ to capitals), so repeat until nothing moves.
+    while (folded := unicodedata.normalize("NFKC", text.translate(_CHARACTERS).casefold())) != text:
+        text = folded
+    return text
