@@ -1,0 +1,71 @@
+"""Text files with one utterance a line: Kaldi's, where each opens with its id, and plain ones."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from werwatch.pipeline import arrays
+from werwatch.pipeline.formats import columns
+from werwatch.pipeline.formats.source import Source
+from werwatch.pipeline.formats.transcripts import Transcripts, line_ids, looks_like_id, with_unique_ids
+
+
+def has_ids(source: Source) -> bool:
+    """Whether the lines open with ids. Numbers that could as well be speech get a question, not a guess."""
+    rows = [line.split(maxsplit=1) for line in source.sample]
+    firsts = [row[0] for row in rows]
+    if source.has_ids or source.stem == "text" or all("\t" in line.strip() for line in source.sample):
+        return True
+    # An unspaced Chinese sentence with a number in it is not an id.
+    ids = [looks_like_id(row[0]) and (row[0].isascii() or len(row) > 1) for row in rows]
+    if sum(ids) * 2 <= len(ids):
+        return False
+    if all(first.isascii() and first.isdigit() and len(first) < 19 for first in firsts):
+        numbers = sorted(map(int, firsts))
+        counts_up = numbers[0] <= 1 or (len(numbers) > 2 and numbers[-1] - numbers[0] < 2 * len(numbers))
+        if not (counts_up or len(numbers) >= 20 or any(first[0] == "0" or len(first) > 4 for first in firsts)):
+            raise source.error(
+                f'"{firsts[0]}" could be an id or the first word; say which with --format kaldi or --format plain', 1
+            )
+    return True
+
+
+def split_ids(source: Source) -> tuple[pa.Array, pa.Array, arrays.Integers]:
+    """Each line's first word, the rest of it, and its number."""
+    lines, numbers = source.filled_lines()
+    halves = pc.utf8_split_whitespace(lines, max_splits=1)
+    bounds, cells = arrays.to_numpy(halves.offsets), halves.flatten()
+    rests = cells.take(arrays.from_numpy(bounds[:-1] + 1, np.diff(bounds) > 1))
+    ids = cells.take(arrays.from_numpy(bounds[:-1]))
+    return ids, rests.fill_null(arrays.string("")) if rests.null_count else rests, numbers
+
+
+def read_kaldi(source: Source) -> Transcripts:
+    ids, texts, numbers = split_ids(source)
+    if len(ids) > 1 and columns.is_known(source, ids[0].as_py()) and columns.is_text(texts[0].as_py()):
+        ids, texts, numbers = ids[1:], texts[1:], numbers[1:]
+    if source.side == "ref":
+        _refuse_stray_line(source, ids, numbers)
+    return with_unique_ids(source, {"id": ids, "text": texts}, numbers)
+
+
+def _refuse_stray_line(source: Source, ids: pa.Array, numbers: arrays.Integers) -> None:
+    """A title or a wrapped line among the references would count as an utterance that every system missed."""
+    is_word = arrays.to_numpy(pc.match_substring_regex(ids, r"^[^0-9_]+$"))
+    strays = [row for row in np.flatnonzero(is_word)[:20].tolist() if not _is_hash(ids[row].as_py())]
+    if strays and is_word.sum() * 3 <= len(ids) and source.options.format is None:
+        message = f'"{ids[strays[0]].as_py()[:40]}" is unlike the other lines\' ids'
+        raise source.error(f"{message}; mend the line, or accept it with --format kaldi", int(numbers[strays[0]]))
+
+
+def _is_hash(word: str) -> bool:
+    return len(word) >= 6 and (not word.strip("abcdef-") or not (word[1:].islower() or word.isupper()))
+
+
+def read_plain(source: Source) -> Transcripts:
+    """Blank lines count: they are silence, or an empty output."""
+    texts = pc.utf8_trim_whitespace(source.lines)
+    plain = Transcripts(str(source.path), arrays.table({"id": line_ids(len(texts)), "text": texts}))
+    if source.options.format is None and source.side == "ref":
+        return plain.with_note("read as plain lines with no ids; use --format kaldi if each line opens with one")
+    return plain

@@ -1,0 +1,124 @@
+"""Formats with one file a recording, alone or in a folder: txt, Whisper's JSON, srt, vtt and Rev's nlp."""
+
+import html
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from werwatch.pipeline import limits
+from werwatch.pipeline.formats import records, segments
+from werwatch.pipeline.formats.source import Source
+from werwatch.pipeline.formats.transcripts import Transcripts
+
+_CUE_TIMES = re.compile(r"\s*((?:\d+:)?\d+:\d+[.,]\d+)\s*-->")
+_CUE_MARKUP = re.compile(r"</?(?:[biuc]|v|font|lang|ruby|rt|\d[\d:.]*)(?:[ .][^<>]*)?>|\{\\[^{}]*\}")
+_WHISPER_KEY = re.compile(r'"(?:segments|chunks|transcription)"\s*:\s*\[')
+
+
+def _whisper(source: Source) -> str:
+    result = records.load(source, source.text)
+    if isinstance(result, dict):
+        if isinstance(result.get("text"), str):
+            return str(result["text"])
+        parts = next((result[key] for key in ("segments", "chunks", "transcription") if key in result), None)
+        if isinstance(parts, list) and all(isinstance(part, dict) and "text" in part for part in parts):
+            starts = segments.times(source, (records.as_text(part.get("start", 0)) for part in parts), [0] * len(parts))
+            return " ".join(records.as_text(parts[row]["text"]) for row in starts.argsort(kind="stable"))
+    raise source.error('expected Whisper\'s JSON, an object with "text" or "segments"')
+
+
+def _subtitles(source: Source) -> str:
+    cues: list[tuple[float, list[str]]] = []
+    in_cue = False
+    for line in source.text.split("\n"):
+        if times := _CUE_TIMES.match(line):
+            if in_cue and cues[-1][1] and cues[-1][1][-1].strip().isdigit():
+                cues[-1][1].pop()  # the next cue's number, with no blank line before it
+            cues.append((segments.seconds(times[1]), []))
+            in_cue = True
+        elif in_cue := in_cue and bool(line.strip()):
+            cues[-1][1].append(line)
+    if not cues and any(not line.startswith("WEBVTT") for line in source.sample):
+        raise source.error("there are no subtitle cues in it")
+    cues.sort(key=lambda cue: cue[0])
+    return html.unescape(_CUE_MARKUP.sub("", " ".join(line for _, lines in cues for line in lines)))
+
+
+def _rev_nlp(source: Source) -> str:
+    header, *rows = [line.split("|") for _, line in source.numbered_lines()] or [[""]]
+    names = [name.strip().lower() for name in header]
+    if names[0] != "token":
+        raise source.error("an nlp file must open with a header such as token|speaker|ts", 1)
+    if "punctuation" not in names:
+        return " ".join(row[0] for row in rows)
+    mark = names.index("punctuation")
+    return " ".join(row[0] + (row[mark] if mark < len(row) else "") for row in rows)
+
+
+# Whisper writes several of these for one recording. The first that is there is read.
+_READERS: dict[str, Callable[[Source], str]] = {
+    "nlp": _rev_nlp,
+    "json": _whisper,
+    "txt": lambda source: source.text,
+    "lab": lambda source: source.text,
+    "vtt": _subtitles,
+    "srt": _subtitles,
+}
+
+
+def _kind(source: Source) -> str | None:
+    """The format of a file that is known to hold a single recording."""
+    head = source.sample[:2] or [""]
+    if source.suffix in ("nlp", "srt", "vtt"):
+        return source.suffix
+    if head[0].startswith("WEBVTT") or any(map(_CUE_TIMES.match, head)):
+        return "srt"
+    if head[0].lower().startswith("token|speaker"):
+        return "nlp"
+    is_one_object = head[0].lstrip().startswith("{") and not (len(head) > 1 and head[0].rstrip().endswith("}"))
+    if is_one_object and _WHISPER_KEY.search(source.text):
+        result = records.load(source, source.text)
+        return "json" if "id" not in result and ("text" in result or "language" in result) else None
+    return None
+
+
+def is_recording(source: Source) -> bool:
+    return _kind(source) is not None
+
+
+def _text(source: Source, kind: str) -> str:
+    return " ".join(_READERS[kind](source).split())
+
+
+def read_recording(source: Source) -> Transcripts:
+    text = _text(source, _kind(source) or ("json" if source.suffix == "json" else "txt"))
+    return replace(Transcripts.of({source.stem: text}, str(source.path)), named_after_file=True)
+
+
+def read_folder(source: Source) -> Transcripts:
+    """A recording's id is its file's path within the folder, without the extension."""
+    found = [source.sibling(path) for path in files_in(source.path)]
+    readable = sorted((file for file in found if file.suffix in _READERS), key=lambda f: list(_READERS).index(f.suffix))
+    chosen: dict[str, Source] = {}
+    for file in readable:
+        chosen.setdefault((file.path.parent.relative_to(source.path) / file.stem).as_posix(), file)
+    if not chosen:
+        raise source.error(f"the folder has no known layout, and no file ending in {', '.join(_READERS)}")
+    texts, size = {}, 0
+    for recording, file in sorted(chosen.items()):
+        size += len(file.data)
+        source.check(size, limits.FILE_BYTES, "bytes")
+        texts[recording] = _text(file, file.suffix)
+    transcripts = Transcripts.of(texts, str(source.path))
+    if len(chosen) < len(readable):
+        return transcripts.with_note(
+            f"where a recording has several files, the first of {', '.join(_READERS)} was read"
+        )
+    return transcripts
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Every file below a folder, but for hidden ones."""
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts))

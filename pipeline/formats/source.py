@@ -1,0 +1,135 @@
+"""A file or folder that is being read, and how the user wants it read."""
+
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from werwatch.pipeline import arrays, limits
+from werwatch.pipeline.errors import InputError, LimitError
+
+Side = Literal["ref", "hyp", "metadata"]
+
+ROLES = ("id", "text", "ref", "hyp", "speaker", "start")
+_SAMPLE_LINES = 200
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """`columns` maps a role (id, text, ref, hyp, speaker or start) to a column's name, or its number from 1."""
+
+    format: str | None = None
+    encoding: str = "utf-8"
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        try:
+            b"0000".decode(self.encoding, "ignore")
+        except (LookupError, ValueError):
+            raise InputError(f'there is no encoding "{self.encoding}"; try utf-8, gb18030 or utf-16') from None
+        for role in self.columns:
+            if role not in ROLES:
+                raise InputError(f'a column cannot be mapped to "{role}"; choose from {", ".join(ROLES)}')
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    side: Side
+    options: ReadOptions = field(default_factory=ReadOptions)
+    has_ids: bool = False
+    """Set when ids are known to be needed, so that a text file's first words are taken as ids whatever they are."""
+    shares_file: bool = False
+    """Set when the outputs are read from the same file as the references."""
+
+    def sibling(self, path: Path) -> "Source":
+        """Another file that belongs with this one, in the same encoding."""
+        return replace(self, path=path, options=replace(self.options, format=None))
+
+    def error(self, message: str, line: int | None = None, kind: type[InputError] = InputError) -> InputError:
+        return kind(f"{self.path}{f':{line}' if line else ''}: {message}")
+
+    def check(self, amount: int, limit: int, what: str, line: int | None = None) -> None:
+        if amount > limit:
+            raise self.error(f"this is past the limit of {limit:,} {what}; split it up", line, LimitError)
+
+    @cached_property
+    def suffix(self) -> str:
+        """The extension in lower case, without its dot or a final `.gz`."""
+        return Path(self.path.name.lower().removesuffix(".gz")).suffix[1:]
+
+    @cached_property
+    def stem(self) -> str:
+        return Path(re.sub(r"(?i)\.gz$", "", self.path.name) or self.path.name).stem
+
+    @cached_property
+    def data(self) -> bytes:
+        try:
+            self.check(self.path.stat().st_size, limits.FILE_BYTES, "bytes")
+            with self.path.open("rb") as file:
+                data = file.read(limits.FILE_BYTES + 1) if not self.path.is_file() else file.read()
+            return self._decompress(data) if data.startswith(b"\x1f\x8b") else data
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise self.error(f"the gzip data is damaged or cut short ({error})") from None
+        except OSError as error:
+            raise self.error(f"cannot be read ({error.strerror})") from None
+
+    def _decompress(self, data: bytes) -> bytes:
+        # Measuring first costs a second pass, but refuses a file that expands without end in constant memory.
+        if len(data) * 1032 > limits.FILE_BYTES // 8:
+            with gzip.open(pa.BufferReader(data)) as stream:
+                size = 0
+                while block := stream.read(1 << 22):
+                    size += len(block)
+                    self.check(size, limits.FILE_BYTES, "bytes once decompressed")
+        return gzip.decompress(data)
+
+    @cached_property
+    def text(self) -> str:
+        """The content with no byte-order mark, and with every line ending in a bare newline."""
+        encoding = self.options.encoding
+        remedy = "set `encoding` (--encoding on the command line) to the file's own, such as gb18030 or utf-16"
+        try:
+            text = codecs.decode(self.data, encoding)
+        except UnicodeDecodeError as error:
+            line = self.data.count(b"\n", 0, error.start) + 1
+            raise self.error(f"these bytes are not {encoding} text; {remedy}", line) from None
+        if (position := text.find("\0")) >= 0:
+            raise self.error(f"a NUL byte is not text; {remedy}", text.count("\n", 0, position) + 1)
+        # Joining files leaves marks in the middle as well.
+        text = text.replace("\ufeff", "")
+        return re.sub("\r+\n|\r", "\n", text) if "\r" in text else text
+
+    @cached_property
+    def lines(self) -> pa.Array:
+        """Every line, blank ones too, each with its newline."""
+        utf8 = self.text.encode("utf-8", "replace")
+        newlines = np.frombuffer(utf8, np.uint8) == ord("\n")
+        self.check(np.count_nonzero(newlines), limits.ROWS, "lines")
+        last = [] if utf8.endswith(b"\n") or not utf8 else [len(utf8)]
+        return arrays.cut(utf8, np.concatenate([[0], np.flatnonzero(newlines) + 1, np.array(last, np.int64)]))
+
+    def filled_lines(self) -> tuple[pa.Array, arrays.Integers]:
+        """The lines that are not blank, trimmed, and their numbers."""
+        lines = pc.utf8_trim_whitespace(self.lines)
+        filled = np.flatnonzero(np.diff(arrays.layout(lines)[1]))
+        return (lines if len(filled) == len(lines) else lines.take(arrays.from_numpy(filled))), filled + 1
+
+    def numbered_lines(self) -> list[tuple[int, str]]:
+        lines, numbers = self.filled_lines()
+        return list(zip(numbers.tolist(), lines.to_pylist(), strict=True))
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """The first lines that are not blank, by which a format is recognised."""
+        lines = self.text[:1_000_000].lstrip("\n").split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+        return [line for line in lines if line.strip()]

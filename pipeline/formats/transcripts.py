@@ -1,0 +1,129 @@
+"""What every format is read into: one row an utterance, with a unique id."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from werwatch.pipeline import arrays, limits
+from werwatch.pipeline.errors import InputError, LimitError
+from werwatch.pipeline.formats.source import Source
+
+AUDIO_EXTENSION = re.compile(r"\.(?:wav|flac|mp3|m4a|ogg|opus|sph|pcm|aac|amr|webm|mp4)$", re.IGNORECASE)
+
+_LINE_PREFIX = "line:"
+
+
+@dataclass(frozen=True)
+class Transcripts:
+    """`table` has `id`, `text` and any metadata, all as text. `name` says in messages where they came from."""
+
+    name: str
+    table: pa.Table
+    notes: tuple[str, ...] = ()
+    """What the user should know about how the input was understood."""
+    segments: pa.Table | None = None
+    """The `id`, `text` and `start` of the timed segments that were joined into `table`."""
+    named_after_file: bool = False
+    """Whether this is one recording whose id is only its file's name."""
+
+    def __post_init__(self) -> None:
+        if not len(self.table):
+            raise InputError(f"{self.name}: there are no utterances in it")
+        sizes = np.diff(arrays.layout(self.texts)[1])
+        if sizes.max() > limits.UTTERANCE_BYTES:
+            raise LimitError(
+                f'{self.name}: utterance "{self.ids[int(sizes.argmax())].as_py()[:80]}" is past the limit of '
+                f"{limits.UTTERANCE_BYTES:,} bytes; split it up"
+            )
+
+    @classmethod
+    def of(cls, texts: Sequence[str] | Mapping[str, str], name: str) -> "Transcripts":
+        """From a list of texts, paired by position, or a mapping from id to text."""
+        values = list(texts.values() if isinstance(texts, Mapping) else texts)
+        if isinstance(texts, str) or not all(isinstance(value, str) for value in values):
+            raise InputError(f"{name}: expected a list of texts, or a dict from id to text")
+        ids = arrays.strings(map(str, texts)) if isinstance(texts, Mapping) else line_ids(len(values))
+        return cls(name, arrays.table({"id": ids, "text": arrays.strings(values)}))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def ids(self) -> pa.Array:
+        return arrays.contiguous(self.table["id"])
+
+    @property
+    def texts(self) -> pa.Array:
+        return arrays.contiguous(self.table["text"])
+
+    @property
+    def metadata_columns(self) -> list[str]:
+        return [name for name in self.table.column_names if name not in ("id", "text")]
+
+    @property
+    def by_line(self) -> bool:
+        """Whether the utterances have no ids of their own, and so pair by position."""
+        return bool(self.ids[0].as_py().startswith(_LINE_PREFIX))
+
+    def with_column(self, name: str, values: pa.Array) -> "Transcripts":
+        others = {other: self.table[other] for other in self.table.column_names}
+        return replace(self, table=arrays.table(others | {name: values}))
+
+    def with_note(self, note: str) -> "Transcripts":
+        return replace(self, notes=(*self.notes, f"{self.name}: {note}"))
+
+    def sorted_by_id(self) -> "Transcripts":
+        ids = self.ids
+        if pc.all(pc.less(ids[:-1], ids[1:]), min_count=0).as_py():
+            return self
+        return replace(self, table=self.table.take(pc.sort_indices(ids)))
+
+    @cached_property
+    def content_hash(self) -> str:
+        """The same for the same content, whatever its format and the order of its rows and columns."""
+        table, digest = self.sorted_by_id().table, hashlib.sha256()
+        for name in sorted(table.column_names):
+            column = arrays.contiguous(table[name])
+            utf8, offsets = arrays.layout(column.fill_null(arrays.string("")) if column.null_count else column)
+            digest.update(f"{name}\0{len(column)}\0".encode())
+            digest.update(offsets.astype("<i8").data)
+            digest.update(utf8.data)
+        return digest.hexdigest()[:16]
+
+
+def line_ids(count: int) -> pa.Array:
+    numbers = pc.utf8_lpad(arrays.from_numpy(np.arange(1, count + 1)).cast(pa.large_string()), 8, "0")
+    return pc.binary_replace_slice(numbers, 0, 0, _LINE_PREFIX)
+
+
+def looks_like_id(word: str) -> bool:
+    """Whether this is unlikely to be a word of speech."""
+    return bool(re.fullmatch(r"(?=.*[0-9_])[^\s,;!?。，]+", word) or AUDIO_EXTENSION.search(word))
+
+
+def with_unique_ids(
+    source: Source, columns: Mapping[str, pa.Array], lines: arrays.Integers, place: str = "line"
+) -> Transcripts:
+    """`lines` gives each row's place in the file, for messages."""
+    ids = columns["id"]
+    blank = np.flatnonzero(np.diff(arrays.layout(ids)[1]) == 0)
+    if len(blank):
+        raise _at(source, "the id is empty; every utterance needs one", int(lines[blank[0]]), place)
+    codes = arrays.to_numpy(ids.dictionary_encode().indices)
+    # Codes count up from 0 in order of first appearance, so the first one out of step is the first repeat.
+    repeats = np.flatnonzero(codes != np.arange(len(codes)))
+    if len(repeats):
+        row = int(repeats[0])
+        message = f'id "{ids[row].as_py()}" is also on {place} {lines[codes[row]]}; ids must be unique'
+        raise _at(source, message, int(lines[row]), place)
+    return Transcripts(str(source.path), arrays.table(columns))
+
+
+def _at(source: Source, message: str, number: int, place: str) -> InputError:
+    return source.error(message, number) if place == "line" else source.error(f"{place} {number}: {message}")

@@ -1,0 +1,168 @@
+"""Scores outputs against references, with no workspace."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from werwatch.pipeline import arrays, formats
+from werwatch.pipeline.errors import InputError
+from werwatch.pipeline.formats import segments
+from werwatch.pipeline.formats.source import ReadOptions, Source
+from werwatch.pipeline.formats.transcripts import Transcripts
+from werwatch.pipeline.pairing import NoMatchError, Pairing, pair
+from werwatch.pipeline.references import read_references, without_final_blanks
+from werwatch.pipeline.scoring.alignment import Step
+from werwatch.pipeline.scoring.counts import Counts
+from werwatch.pipeline.scoring.scorer import Scorer
+from werwatch.pipeline.text.normalisation import Normalisation, Rules
+from werwatch.pipeline.text.script import script_of
+
+Texts = Sequence[str] | Mapping[str, str]
+
+COUNT_COLUMNS = ("ref_tokens", "substitutions", "deletions", "insertions")
+OUTPUT_PREFIX = "output_"
+"""Marks the columns of metadata that came with the outputs."""
+
+_NO_RULES = Rules()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score(Counts):
+    """One set of outputs, scored. It has every count and rate of `Counts`."""
+
+    metric: str
+    """What `error_rate` is called for these references: WER, CER or MER."""
+    notes: tuple[str, ...]
+    references: Transcripts = field(repr=False)
+    normalisation: Normalisation = field(repr=False)
+    rows: pa.Table = field(repr=False)
+    """A row for each reference, in order: `id`, `hyp` (null if missing), the counts, and the outputs' metadata."""
+    unknown: pa.Table = field(repr=False)
+    """The `id`, `hyp` and metadata of outputs that have no reference. They are not scored."""
+
+    @cached_property
+    def signature(self) -> str:
+        return self.normalisation.signature(self.references.content_hash)
+
+    @property
+    def unknown_ids(self) -> list[str]:
+        return list(self.unknown["id"].to_pylist())
+
+    def as_dict(self) -> dict[str, Any]:
+        about = {"metric": self.metric, "signature": self.signature, "notes": list(self.notes)}
+        return super().as_dict() | {"unknown": len(self.unknown), "unknown_ids": self.unknown_ids[:100]} | about
+
+
+class Marker:
+    """References made ready to score any number of outputs."""
+
+    def __init__(self, references: Transcripts, normalisation: Normalisation) -> None:
+        self.references = references
+        self.normalisation = normalisation
+        self.script = script_of(references.texts)
+        self.scorer = Scorer(normalisation, self.script)
+
+    def read_outputs(self, path: str | Path, options: ReadOptions | None = None) -> Transcripts:
+        has_ids = not self.references.by_line and not self.references.named_after_file
+        return formats.read(Source(Path(path), "hyp", options or ReadOptions(), has_ids=has_ids))
+
+    def score(self, outputs: Transcripts) -> Score:
+        outputs = segments.without_unscored(outputs, self.references)
+        try:
+            pairing = pair(self.references, outputs)
+        except NoMatchError:
+            if (recordings := segments.by_recording(outputs)) is None:
+                raise
+            outputs, pairing = recordings, pair(self.references, recordings)
+        return self.score_pairs(pairing, outputs.notes)
+
+    def score_pairs(self, pairing: Pairing, notes: tuple[str, ...] = ()) -> Score:
+        hyps = arrays.contiguous(pairing.matched["text"])
+        counts = self.scorer.count(
+            self.references.texts, hyps.fill_null(arrays.string("")) if hyps.null_count else hyps
+        )
+        counted = dict(zip(COUNT_COLUMNS, map(arrays.from_numpy, counts.astype(np.int32)), strict=True))
+        counted["errors"] = arrays.from_numpy(counts[1:].sum(axis=0, dtype=np.int32))
+        rows = arrays.table(_output_columns(pairing.matched) | {"id": self.references.ids} | counted)
+        return Score(
+            **vars(Counts.of(rows)),
+            metric=self.normalisation.metric(self.script),
+            notes=self.references.notes + notes + pairing.notes,
+            references=self.references,
+            normalisation=self.normalisation,
+            rows=rows,
+            unknown=arrays.table(_output_columns(pairing.unknown)),
+        )
+
+
+def _output_columns(outputs: pa.Table) -> dict[str, pa.ChunkedArray]:
+    names = {"id": "id", "text": "hyp"}
+    return {names.get(name, OUTPUT_PREFIX + name): outputs[name] for name in outputs.column_names}
+
+
+def score(refs: Texts, hyps: Texts, *, profile: str = "default", unit: str = "word", rules: Rules = _NO_RULES) -> Score:
+    """Score two lists of texts, paired by position, or two dicts from id to text."""
+    references, outputs = Transcripts.of(refs, "refs"), Transcripts.of(hyps, "hyps")
+    if references.by_line and outputs.by_line and len(references) != len(outputs):
+        raise InputError(f"there are {len(references):,} refs but {len(outputs):,} hyps; lists pair by position")
+    return Marker(references, Normalisation(profile, unit, rules)).score(outputs)
+
+
+def score_files(
+    ref: str | Path,
+    hyp: str | Path | None = None,
+    *,
+    profile: str = "default",
+    unit: str = "word",
+    rules: Rules = _NO_RULES,
+    ref_options: ReadOptions | None = None,
+    hyp_options: ReadOptions | None = None,
+    metadata: str | Path | None = None,
+    speaker_pattern: str | None = None,
+) -> Score:
+    """Score a file or folder of outputs against one of references. Without `hyp`, `ref` must hold both."""
+    normalisation = Normalisation(profile, unit, rules)
+    marker = Marker(read_references(ref, ref_options, metadata, speaker_pattern), normalisation)
+    if hyp is None:
+        return marker.score(formats.read(Source(Path(ref), "hyp", hyp_options or ReadOptions(), shares_file=True)))
+    outputs = marker.read_outputs(hyp, hyp_options)
+    if marker.references.by_line and outputs.by_line:
+        if not (ref_options and ref_options.format):
+            _refuse_unseen_ids(marker.references, outputs)
+        marker = Marker(without_final_blanks(marker.references, len(without_final_blanks(outputs))), normalisation)
+    try:
+        return marker.score(outputs)
+    except NoMatchError:
+        if (recordings := segments.by_recording(marker.references)) is None:
+            raise
+        return Marker(recordings, normalisation).score(outputs)
+
+
+def _refuse_unseen_ids(references: Transcripts, outputs: Transcripts) -> None:
+    """Ids that look like words give themselves away when the two files have them in different orders."""
+    if len(references) <= 10_000:
+        ref, hyp = ([text.split()[0] for text in side.texts.to_pylist() if text] for side in (references, outputs))
+        if len(set(ref)) == len(references) and sorted(ref) == sorted(hyp) and ref != hyp:
+            raise InputError(
+                f"{outputs.name}: its first words are those of {references.name} in another order, as ids would be; "
+                "say what they are with --format kaldi or --format plain"
+            )
+
+
+def _scorer(text: str, profile: str, unit: str, rules: Rules) -> Scorer:
+    return Scorer(Normalisation(profile, unit, rules), script_of(arrays.strings([text])))
+
+
+def normalize(text: str, *, profile: str = "default", unit: str = "word", rules: Rules = _NO_RULES) -> list[str]:
+    """The tokens that a reference with this text is given."""
+    return _scorer(text, profile, unit, rules).tokens(text)
+
+
+def align(ref: str, hyp: str, *, profile: str = "default", unit: str = "word", rules: Rules = _NO_RULES) -> list[Step]:
+    """The alignment that the counts come from."""
+    return _scorer(ref, profile, unit, rules).align(ref, hyp)
