@@ -53,9 +53,28 @@ class Score(Counts):
     def unknown_ids(self) -> list[str]:
         return list(self.unknown["id"].to_pylist())
 
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """The notes, and a sentence each on missing outputs and on unknown ids."""
+        remarks = list(self.notes)
+        if self.missing:
+            absent = self.rows["id"].filter(self.rows["hyp"].is_null())
+            remarks.append(
+                f"no output for {self.missing:,} of {self.utterances:,} utterances, counted as deletions: {_some(absent)}"
+            )
+        if len(self.unknown):
+            remarks.append(
+                f"unknown ids in {len(self.unknown):,} of the outputs, not scored: {_some(self.unknown['id'])}"
+            )
+        return tuple(remarks)
+
     def as_dict(self) -> dict[str, Any]:
-        about = {"metric": self.metric, "signature": self.signature, "notes": list(self.notes)}
+        about = {"metric": self.metric, "signature": self.signature, "notes": list(self.remarks)}
         return super().as_dict() | {"unknown": len(self.unknown), "unknown_ids": self.unknown_ids[:100]} | about
+
+
+def _some(ids: pa.ChunkedArray) -> str:
+    return ", ".join(key[:80] for key in ids[:3].to_pylist()) + (", ..." if len(ids) > 3 else "")
 
 
 class Marker:

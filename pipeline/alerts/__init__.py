@@ -1,0 +1,1 @@
+"""Judges each series of runs, and keeps its incidents."""

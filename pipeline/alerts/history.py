@@ -1,0 +1,75 @@
+"""What the detector sees: comparable runs as a table of signals, and their utterances on demand."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from werwatch.pipeline.arrays import Floats
+from werwatch.pipeline.metrics import METRICS
+from werwatch.pipeline.references import Clusters
+from werwatch.pipeline.run import Run
+from werwatch.pipeline.slices import Slice, Slicing
+from werwatch.pipeline.stats.estimate import Estimate, paired_difference
+
+
+class Signal(NamedTuple):
+    """A metric over the whole test set, or over one slice."""
+
+    metric: str
+    slice: Slice | None = None
+
+
+@dataclass(frozen=True)
+class History:
+    """Runs in date order with one basis. `counts` and `sizes` have a row for each run and a column for each signal.
+
+    The first signal is the overall error rate. Utterances are read only when counts leave a question open.
+    """
+
+    runs: Sequence[Run]
+    signals: Sequence[Signal]
+    counts: Floats
+    sizes: Floats
+    read_rows: Callable[[Run], pa.Table]
+    read_groups: Callable[[], tuple[Clusters, Slicing]]
+
+    @classmethod
+    def of(
+        cls,
+        runs: Sequence[Run],
+        slices: Sequence[Slice],
+        slice_counts: tuple[Floats, Floats],
+        read_rows: Callable[[Run], pa.Table],
+        read_groups: Callable[[], tuple[Clusters, Slicing]],
+    ) -> "History":
+        signals = [*map(Signal, METRICS), *(Signal("error_rate", each) for each in slices)]
+        counts = [[getattr(run, metric.count) for metric in METRICS.values()] for run in runs]
+        sizes = [[getattr(run, metric.size) for metric in METRICS.values()] for run in runs]
+        tables = np.hstack([counts, slice_counts[0]]), np.hstack([sizes, slice_counts[1]])
+        return cls(runs, signals, *tables, read_rows, read_groups)
+
+    @cached_property
+    def rates(self) -> Floats:
+        return self.counts / np.maximum(self.sizes, 1)
+
+    @cached_property
+    def _groups(self) -> tuple[Clusters, Slicing]:
+        return self.read_groups()
+
+    def paired(self, column: int, base: Sequence[int], new: Sequence[int]) -> tuple[Estimate, Estimate]:
+        """A signal's change between the means of two sets of runs: clustered, and taking utterances as independent."""
+        signal, (clusters, slicing) = self.signals[column], self._groups
+        metric = METRICS[signal.metric]
+        means = [
+            np.mean([metric.by_utterance(self.read_rows(self.runs[row])) for row in rows], 0) for rows in (base, new)
+        ]
+        columns = np.vstack(means)
+        if signal.slice:
+            within = slicing.mask(slicing.slices.index(signal.slice))
+            columns = columns[:, within]
+            clusters = Clusters(clusters.unit, np.unique(clusters.codes[within], return_inverse=True)[1])
+        return paired_difference(*map(clusters.sums, columns)), paired_difference(*columns)

@@ -1,0 +1,138 @@
+"""Runs the detector on each series in the store whose inputs have changed, and records the outcome."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import lru_cache, partial
+from itertools import groupby
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from werwatch.pipeline.alerts import ledger
+from werwatch.pipeline.alerts.detector import Acceptance, Detection, detect
+from werwatch.pipeline.alerts.history import History
+from werwatch.pipeline.alerts.incident import Episode, Event, Incident
+from werwatch.pipeline.alerts.ledger import Change
+from werwatch.pipeline.alerts.soundness import data_episode, lateness
+from werwatch.pipeline.inbox import InboxRecord
+from werwatch.pipeline.references import Clusters
+from werwatch.pipeline.run import Run, Series
+from werwatch.pipeline.settings import Policy, Settings
+from werwatch.pipeline.slices import Slicing
+from werwatch.pipeline.store.store import Store, Writer, now
+from werwatch.pipeline.testset import TestSet
+
+
+@dataclass
+class Case:
+    """Everything that the judgement of one series rests on."""
+
+    policy: Policy
+    runs: list[Run] = field(default_factory=list)
+    faults: list[Episode] = field(default_factory=list)
+    accepted: list[Acceptance] = field(default_factory=list)
+
+    @property
+    def digest(self) -> str:
+        runs = [(run.run_id, run.file) for run in self.runs]
+        return hashlib.sha256(repr([self.policy, runs, self.faults, self.accepted]).encode()).hexdigest()[:16]
+
+    def detect(self, store: Store) -> Detection:
+        stretches = [list(runs) for _, runs in groupby(self.runs, lambda run: run.basis)]
+        return detect(
+            [_history(store, runs, self.policy) for runs in stretches], self.policy, self.faults, self.accepted
+        )
+
+
+def cases(store: Store, settings: Settings, today: date | None) -> dict[Series, Case]:
+    """Without `today`, no series becomes late, and one that is late stays so until a newer run arrives."""
+    overdue: dict[Series, date] = {}
+    runs, faults, accepted = defaultdict(list), defaultdict(list), defaultdict(list)
+    for run in store.current_runs():
+        runs[run.series].append(run)
+    testsets = store.testsets()
+    for record in store.all(InboxRecord):
+        if record.cause and record.date and record.system and record.testset in testsets:
+            series = Series(record.testset, record.system)
+            # A log beside a good run is no fault of the series. A run's own file turning bad is.
+            if record.content_hash or all(run.date != record.date for run in runs[series]):
+                faults[series].append(data_episode("unreadable", record.cause, record.date))
+    for incident in store.all(Incident):
+        runs.setdefault(incident.series, [])
+        if incident.rule in ("late", "stale") and not incident.ended_on and incident.state != "withdrawn":
+            overdue[incident.series] = date.today()
+        if incident.state == "accepted" and incident.ended_on:
+            accepted[incident.series].append(Acceptance(incident.kind, incident.ended_on))
+    found = {}
+    for series in sorted(runs):
+        policy = settings.policy(*series)
+        late = lateness(runs[series], policy, today or overdue.get(series, date.min))
+        is_late = late and not any(fault.opened_on >= late.opened_on for fault in faults[series])
+        found[series] = Case(
+            policy, runs[series], faults[series] + ([late] if late and is_late else []), accepted[series]
+        )
+    return found
+
+
+def judge(store: Store, settings: Settings, today: date | None = None) -> list[Change]:
+    """The caller holds the scoring lock. Returns the changes that went into incidents' histories."""
+    judged = store.judged()
+    pending = {
+        series: case for series, case in cases(store, settings, today).items() if judged.get(series) != case.digest
+    }
+    if not pending:
+        return []
+    detections = {series: case.detect(store) for series, case in pending.items()}
+    changes = []
+    with store.writing() as writer:
+        for series, detection in detections.items():
+            stored = writer.all(Incident, testset=series.testset, system=series.system)
+            changes += record(writer, ledger.reconcile(series, stored, detection.episodes, writer.next_id(Incident)))
+            writer.mark_judged(series, pending[series].digest)
+        writer.put([judgement for detection in detections.values() for judgement in detection.judgements])
+    return changes
+
+
+def record(writer: Writer, changes: Sequence[Change], actor: str | None = None) -> list[Change]:
+    writer.put(list({change.incident.incident_id: change.incident for change in changes}.values()))
+    named = [change for change in changes if change.action]
+    first = writer.next_id(Event)
+    writer.put(
+        [
+            Event(first + place, incident.incident_id, now(), str(action), actor, note)
+            for place, (incident, action, note) in enumerate(named)
+        ]
+    )
+    return named
+
+
+def _history(store: Store, runs: list[Run], policy: Policy) -> History:
+    (testset,) = store.all(TestSet, definition_id=runs[0].definition_id)
+    watched = [
+        place for place, each in enumerate(testset.slices) if policy.slices is None or each.column in policy.slices
+    ]
+    errors, tokens = store.slice_counts(runs)
+    by_file = {run.file: run for run in runs}
+
+    @lru_cache(maxsize=64)
+    def read_rows(file: str) -> pa.Table:
+        return store.scored(by_file[file], ["ref_tokens", "errors"])
+
+    slices = testset.slices
+    return History.of(
+        runs,
+        [slices[place] for place in watched],
+        (errors[:, watched], tokens[:, watched]),
+        lambda run: read_rows(run.file),
+        partial(groups_of, store, testset, runs[0]),
+    )
+
+
+def groups_of(store: Store, testset: TestSet, run: Run) -> tuple[Clusters, Slicing]:
+    """The clusters and slices of the utterances that a run covers."""
+    references = store.references(testset.name, testset.revision).table
+    covered = pc.is_in(references["id"], value_set=store.scored(run, ["id"])["id"])
+    return Clusters.of(references.filter(covered)), Slicing.of(references).restricted(covered.to_numpy())

@@ -1,0 +1,76 @@
+"""Brings the stored incidents into line with what the detector now finds, keeping what people have done."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from typing import NamedTuple
+
+from werwatch.pipeline.alerts.incident import Episode, Incident
+from werwatch.pipeline.run import Series
+
+
+class Change(NamedTuple):
+    """An incident as it now is. `action` names the change if it belongs in the incident's history."""
+
+    incident: Incident
+    action: str | None = None
+    note: str = ""
+
+
+def reconcile(series: Series, stored: Sequence[Incident], episodes: Sequence[Episode], next_id: int) -> list[Change]:
+    unclaimed, changes = list(stored), []
+    claims: dict[int, Incident] = {}
+    # The latest episode chooses first, so that when a backfill splits one the open part keeps its acknowledgement.
+    for is_same in (_opens_together, _overlaps):
+        for place, episode in reversed(list(enumerate(episodes))):
+            rivals = [
+                incident for incident in unclaimed if incident.kind == episode.kind and is_same(incident, episode)
+            ]
+            if place not in claims and rivals:
+                claims[place] = max(
+                    rivals, key=lambda each: (each.state != "withdrawn", each.state != "open", each.opened_on)
+                )
+                unclaimed.remove(claims[place])
+    for place, episode in enumerate(episodes):
+        if place in claims:
+            changes += _update(claims[place], episode)
+            continue
+        incident = Incident(
+            **vars(episode), incident_id=next_id, testset=series.testset, system=series.system, state="open"
+        )
+        changes.append(Change(incident, "opened", episode.summary))
+        changes += _update(incident, episode)
+        next_id += 1
+    return changes + [change for incident in unclaimed for change in _vanish(incident)]
+
+
+def _opens_together(incident: Incident, episode: Episode) -> bool:
+    return incident.opened_on == episode.opened_on
+
+
+def _overlaps(incident: Incident, episode: Episode) -> bool:
+    return incident.opened_on < (episode.ended_on or date.max) and episode.opened_on < (incident.ended_on or date.max)
+
+
+def _update(old: Incident, episode: Episode) -> list[Change]:
+    new = replace(old, **vars(episode))
+    if episode.ended_on and (old.is_active or old.state == "withdrawn"):
+        return [Change(replace(new, state="resolved", snoozed_until=None), "resolved", f"Ended on {episode.ended_on}.")]
+    if not episode.ended_on and old.state in ("resolved", "withdrawn"):
+        return [Change(replace(new, state="open"), "reopened", episode.summary)]
+    if not episode.ended_on and episode.worsenings > old.worsenings:
+        return [Change(replace(new, state="open", snoozed_until=None), "worsened", episode.summary)]
+    return [Change(new)] if new != old else []
+
+
+def _vanish(incident: Incident) -> list[Change]:
+    """The runs no longer show this incident. A fault in the data did happen; a regression, it turns out, did not."""
+    if incident.kind == "data" and incident.rule != "stale":
+        ended = replace(incident, ended_on=incident.ended_on or incident.opened_on, snoozed_until=None)
+        if incident.is_active:
+            return [Change(replace(ended, state="resolved"), "resolved", "Good data has arrived.")]
+        return [Change(ended)] if ended != incident else []
+    if incident.state == "withdrawn":
+        return []
+    note = "With today's runs, references and settings it would not have opened."
+    return [Change(replace(incident, state="withdrawn", snoozed_until=None), "withdrawn", note)]

@@ -1,0 +1,226 @@
+"""Walks through comparable runs in date order, and finds the episodes in which they were worse than their baseline.
+
+The result depends only on the runs and on what people have accepted, never on the order in which runs arrived.
+"""
+
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from werwatch.pipeline.alerts.baseline import Baseline
+from werwatch.pipeline.alerts.history import History
+from werwatch.pipeline.alerts.incident import Episode, Judgement, Status
+from werwatch.pipeline.alerts.rules import DRIFT, REPEAT, STEP, Finding, Rules
+from werwatch.pipeline.metrics import METRICS
+from werwatch.pipeline.settings import Policy
+from werwatch.pipeline.wording import percent, relative
+
+_CRITICAL_RISE = 0.25
+_CRITICAL_P_VALUE = 0.001
+_MARKEDLY_WORSE = 1.5
+_ONSET_SEARCH = 90
+
+
+@dataclass
+class _Open:
+    """A regression in progress."""
+
+    episode: Episode
+    finding: Finding
+    rows: list[int]
+    columns: set[int] = field(default_factory=set)
+    """The signals that people have already been told about."""
+    recovered: list[int] = field(default_factory=list)
+
+
+class RegressionWalk:
+    def __init__(self, history: History, policy: Policy) -> None:
+        self._history = history
+        self._baseline = Baseline(history.rates, policy.baseline_runs)
+        self._rules = Rules(history, self._baseline, policy)
+        self._recent: list[int] = []
+        self._suspect: list[int] = []
+        self._better: list[int] = []
+        self._open: _Open | None = None
+        self._ended: list[Episode] = []
+
+    @property
+    def episodes(self) -> list[Episode]:
+        return [*self._ended, *([self._open.episode] if self._open else [])]
+
+    def judge(self, row: int) -> Judgement:
+        """Take the next sound run."""
+        before = self.standing(row, "healthy")
+        if self._open:
+            self._follow(self._open, row)
+        else:
+            self._recent.append(row)
+            if finding := next(self._rules.findings(self._recent), None):
+                self._begin(finding)
+            else:
+                self._learn(row)
+        status: Status = "regressed" if self._open else "baseline" if row in self._baseline.rows else "healthy"
+        return replace(before, status=status)
+
+    def standing(self, row: int, status: Status) -> Judgement:
+        """The baseline as it stands, without taking the run into account."""
+        baseline, runs = self._baseline, self._history.runs
+        if not baseline.rows:
+            return Judgement(runs[row].run_id, status)
+        threshold = float(baseline.level[0] + self._rules.reach(STEP)[0]) if baseline.knows_noise else None
+        return Judgement(runs[row].run_id, status, *baseline.level[:2].tolist(), threshold, self._typical_run_id())
+
+    def accept(self, day: date) -> None:
+        """A person has taken the open regression as the new normal."""
+        if regression := self._open:
+            # A drift's early runs, or those before a worsening, are not the level that was accepted.
+            self._baseline.restart([row for row in regression.rows if row >= regression.finding.rows[0]][-DRIFT.runs :])
+            self._end(regression, day)
+
+    def _typical_run_id(self) -> int | None:
+        """The baseline run nearest the baseline's level, and the latest of those."""
+        rows = self._baseline.rows[::-1]
+        distances = np.abs(self._history.rates[rows, 0] - self._baseline.level[0])
+        return self._history.runs[rows[int(distances.argmin())]].run_id if rows else None
+
+    def _learn(self, row: int) -> None:
+        baseline, rules = self._baseline, self._rules
+        if not baseline.rows:
+            baseline.admit(row)
+            return
+        rise = self._history.rates[row] - baseline.level
+        # A doubtful run waits a day: taken in at once, it would raise the bar that the next one must clear.
+        is_suspect = baseline.knows_noise and bool((rise > rules.reach(REPEAT)).any())
+        is_better = -rise[0] > max(rules.floor[0], 2 * baseline.noise[0])
+        is_noisy = not baseline.is_deterministic and baseline.knows_noise
+        waiting, self._suspect = self._suspect, [row] if is_suspect and not is_better else []
+        if is_better:
+            self._better.append(row)
+        else:
+            chance = baseline.level[0] - rules.reach(REPEAT)[0]
+            waiting += [lucky for lucky in self._better if is_noisy and self._history.rates[lucky, 0] > chance]
+            waiting += [] if is_suspect else [row]
+            self._better = []
+        for healthy in sorted(waiting):
+            baseline.admit(healthy)
+        if len(self._better) >= (5 if is_noisy else 3):
+            # Two improvements in quick succession are two levels, and only the later one is normal now.
+            rates = self._history.rates[:, 0]
+            baseline.restart([each for each in self._better if rates[each] - rates[row] < rules.reach(REPEAT)[0]])
+            self._recent, self._better = list(baseline.rows), []
+
+    def _begin(self, finding: Finding) -> None:
+        onset = self._onset(finding)
+        if self._baseline.rows:
+            self._baseline.drop_from(onset)
+        runs = self._history.runs
+        is_new_version = onset > 0 and runs[onset].version != runs[onset - 1].version
+        episode = Episode(
+            kind="regression",
+            opened_on=runs[finding.rows[-1]].date,
+            onset=runs[onset].date,
+            version=runs[onset].version if is_new_version else None,
+            **self._describe(finding),
+        )
+        columns = {each.column for each in self._rules.findings(self._recent)}
+        self._open = _Open(episode, finding, list(finding.rows), columns)
+        self._suspect, self._better = [], []
+
+    def _onset(self, finding: Finding) -> int:
+        """The start of the stretch that stands out most from the baseline: the likeliest change point."""
+        if not self._baseline.rows or finding.rule in ("step", "ceiling"):
+            return finding.rows[0]
+        rows = self._recent[: -_ONSET_SEARCH - 1 : -1]
+        rises = self._history.rates[rows, finding.column] - self._baseline.level[finding.column]
+        return rows[int((rises.cumsum() / np.sqrt(np.arange(1, len(rows) + 1))).argmax())]
+
+    def _follow(self, regression: _Open, row: int) -> None:
+        regression.rows.append(row)
+        if not self._has_recovered(regression.finding, row):
+            regression.recovered = []
+            self._notice_worsening(regression)
+            return
+        regression.recovered.append(row)
+        is_noisy = self._baseline.knows_noise and not self._baseline.is_deterministic
+        if remaining := next(self._rules.findings(regression.recovered), None):
+            # What opened the incident has mended, but another signal has not.
+            self._restate(regression, remaining, is_worse=remaining.column not in regression.columns)
+        elif len(regression.recovered) >= (1 if not is_noisy else 4 if regression.finding.rule == "drift" else 2):
+            self._end(regression, self._history.runs[row].date)
+            self._recent = regression.recovered
+            self._learn(row)
+
+    def _has_recovered(self, finding: Finding, row: int) -> bool:
+        baseline, column = self._baseline, finding.column
+        if finding.rule == "ceiling":
+            return self._rules.over_ceiling(row) is None
+        # Well back from where it was, so that a series near the line does not open and close by turns.
+        halfway = (finding.value - baseline.level[column]) / 2
+        floor = self._rules.floor[column]
+        if baseline.is_deterministic:
+            allowed = floor
+        elif baseline.knows_noise:
+            allowed = min(max(floor, 2 * baseline.noise[column]), halfway)
+        else:
+            allowed = max(floor, halfway)
+        return bool(self._history.rates[row, column] - baseline.level[column] <= allowed)
+
+    def _notice_worsening(self, regression: _Open) -> None:
+        old, signals = regression.finding, self._history.signals
+        for finding in self._rules.findings(regression.rows):
+            if finding.column == old.column:
+                level = self._baseline.level[old.column]
+                further = (_MARKEDLY_WORSE - 1) * (old.value - level)
+                margin = max(further, self._rules.reach(REPEAT)[old.column]) if self._baseline.rows else further
+                is_worse = finding.value > old.value + margin or (finding.rule == "ceiling" != old.rule)
+            else:
+                # The overall error rate absorbs the other signals, and any overall signal absorbs the slices.
+                is_wider = finding.column == 0 or signals[old.column].slice is not None
+                is_worse = is_wider and finding.column not in regression.columns
+            if is_worse:
+                self._restate(regression, finding, is_worse=True)
+                return
+            if finding.column == old.column == 0:
+                return
+
+    def _restate(self, regression: _Open, finding: Finding, is_worse: bool) -> None:
+        worsenings = regression.episode.worsenings + is_worse
+        regression.episode = replace(regression.episode, worsenings=worsenings, **self._describe(finding))
+        regression.finding, regression.recovered = finding, []
+        regression.columns.add(finding.column)
+
+    def _end(self, regression: _Open, day: date) -> None:
+        self._ended.append(replace(regression.episode, ended_on=day))
+        self._open, self._recent = None, []
+
+    def _describe(self, finding: Finding) -> dict[str, Any]:
+        signal, run = self._history.signals[finding.column], self._history.runs[finding.rows[-1]]
+        level = float(self._baseline.level[finding.column]) if self._baseline.rows else None
+        p_value = self._rules.clustered_p_value(finding)
+        is_large = level is None or finding.value > level * (1 + _CRITICAL_RISE)
+        is_certain = p_value is not None and p_value < _CRITICAL_P_VALUE
+        is_critical = finding.rule == "ceiling" or (
+            signal.slice is None and (is_large or (is_certain and finding.rule == "step"))
+        )
+        subject = (METRICS[signal.metric].label or run.metric) + (f" where {signal.slice}" if signal.slice else "")
+        span = f" over the last {len(finding.rows)} runs" if len(finding.rows) > 1 else ""
+        against = (
+            f", {relative(finding.value, level)} against a baseline of {percent(level)}" if level is not None else ""
+        )
+        over = f", above the ceiling of {percent(finding.threshold)}" if finding.rule == "ceiling" else against
+        return {
+            "rule": finding.rule,
+            "severity": "critical" if is_critical else "warning",
+            "summary": f"{subject} is {percent(finding.value)}{span}{over}.",
+            "metric": signal.metric,
+            "slice_column": signal.slice and signal.slice.column,
+            "slice_value": signal.slice and signal.slice.value,
+            "value": finding.value,
+            "baseline": level,
+            "threshold": finding.threshold,
+            "p_value": p_value,
+            "run_id": run.run_id,
+            "baseline_run_id": self._typical_run_id() if self._baseline.rows else None,
+        }

@@ -1,0 +1,134 @@
+"""The rules by which recent runs count as worse than their baseline."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from werwatch.pipeline.alerts.baseline import Baseline
+from werwatch.pipeline.alerts.history import History
+from werwatch.pipeline.arrays import Floats
+from werwatch.pipeline.settings import Policy
+
+
+class Horizon(NamedTuple):
+    """`runs` in a row must each, or if `pooled` on average, be `sigmas` standard errors above the baseline.
+
+    The multiples are far above the textbook's because real noise is skewed, and a series is tested every day.
+    """
+
+    rule: str
+    runs: int
+    sigmas: float
+    pooled: bool = False
+
+
+STEP = Horizon("step", 1, 7.0)
+REPEAT = Horizon("repeat", 2, 3.2)
+DRIFT = Horizon("drift", 7, 4.6, pooled=True)
+
+_EARLY_SIGMAS = 3.0
+"""While the noise is not yet known, the little that has been seen of it still counts for this much."""
+_EARLY_P_VALUE = 0.002
+_SLICE_P_VALUE = 0.04
+_RECENT_BASELINE_RUNS = 7
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A signal that crossed a line. `rows` are the runs that took it there."""
+
+    rule: str
+    column: int
+    rows: tuple[int, ...]
+    value: float
+    threshold: float
+
+
+class Rules:
+    def __init__(self, history: History, baseline: Baseline, policy: Policy) -> None:
+        self._history, self._baseline, self._policy = history, baseline, policy
+        self._is_slice = np.array([signal.slice is not None for signal in history.signals])
+        self._slices = int(self._is_slice.sum())
+        self._relative_floor = np.where(self._is_slice, policy.slice_floor, policy.floor)
+        self._least_rise = (policy.min_errors + 1e-6) / np.maximum(history.sizes[0], 1)
+        # The first step of Holm's procedure, which decides whether any slice fires, on the scale of sigmas squared.
+        self._multiplicity = np.where(self._is_slice, 2 * math.log(max(self._slices, 1)), 0)
+        ceilings = {"error_rate": policy.ceiling, "sentence_error_rate": policy.sentence_ceiling}
+        self._ceilings = [
+            (column, ceiling)
+            for column, signal in enumerate(history.signals)
+            if signal.slice is None and (ceiling := ceilings.get(signal.metric)) is not None
+        ]
+        self._verdicts: dict[tuple[int, tuple[str, ...], tuple[str, ...]], float] = {}
+
+    @property
+    def floor(self) -> Floats:
+        """The least rise in each signal that matters in practice."""
+        return np.maximum(self._relative_floor * self._baseline.level, self._least_rise)
+
+    def reach(self, horizon: Horizon) -> Floats:
+        """How far above the baseline each signal may go over this horizon."""
+        baseline = self._baseline
+        if not baseline.knows_noise:
+            return np.maximum(self.floor, _EARLY_SIGMAS * baseline.noise)
+        spread = math.sqrt((1 / horizon.runs if horizon.pooled else 1) + 1 / len(baseline.rows))
+        doubt = 1 + 3 / max(baseline.steps, 1)  # the noise is itself an estimate
+        return np.maximum(self.floor, np.sqrt(horizon.sigmas**2 + self._multiplicity) * spread * doubt * baseline.noise)
+
+    def over_ceiling(self, row: int) -> Finding | None:
+        for column, ceiling in self._ceilings:
+            if (rate := float(self._history.rates[row, column])) > ceiling:
+                return Finding("ceiling", column, (row,), rate, ceiling)
+        return None
+
+    def findings(self, recent: Sequence[int]) -> Iterator[Finding]:
+        """What the latest of these runs shows: overall signals before slices, and the worst slice first."""
+        if ceiling := self.over_ceiling(recent[-1]):
+            yield ceiling
+        if not self._baseline.rows:
+            return
+        level, candidates = self._baseline.level, {}
+        for horizon in (DRIFT, REPEAT, STEP) if self._baseline.knows_noise else (STEP,):
+            if len(recent) >= horizon.runs:
+                rows = tuple(recent[-horizon.runs :])
+                rates, line = self._history.rates[list(rows)], level + self.reach(horizon)
+                crossed = (rates.mean(axis=0) if horizon.pooled else rates.min(axis=0)) > line
+                for column in np.flatnonzero(crossed).tolist():
+                    candidates[column] = Finding(
+                        horizon.rule, column, rows, float(rates[:, column].mean()), float(line[column])
+                    )
+        harm = (self._history.rates[recent[-1]] - level) * self._history.sizes[0]
+        for column in sorted(candidates, key=lambda c: (True, -harm[c]) if self._is_slice[c] else (False, c)):
+            if self._is_confirmed(candidates[column]):
+                yield candidates[column]
+
+    def _is_confirmed(self, finding: Finding) -> bool:
+        """Any new version moves some slices by chance, and before the noise is known so does any run."""
+        if self._is_slice[finding.column]:
+            level = _SLICE_P_VALUE if self._baseline.knows_noise else _EARLY_P_VALUE
+            return self._least_p_value(finding) * self._slices < level
+        return self._baseline.knows_noise or self._least_p_value(finding) < _EARLY_P_VALUE
+
+    def _least_p_value(self, finding: Finding) -> float:
+        """No one test may veto: a single broken speaker never satisfies the clustered one."""
+        history, base = self._history, self._baseline.rows[-_RECENT_BASELINE_RUNS:]
+        old, new = (float(history.counts[list(rows), finding.column].mean()) for rows in (base, finding.rows))
+        # Treating errors as unpaired Poisson counts is the weakest test, but needs no utterances and no degrees of freedom.
+        unpaired = 2 * float(special.ndtr((old - new) / math.sqrt(max(old + new, 1))))
+        if unpaired * max(self._slices, 1) < _EARLY_P_VALUE:
+            return unpaired
+        files = (tuple(history.runs[row].file for row in rows) for rows in (base, finding.rows))
+        key = (finding.column, next(files), next(files))
+        if key not in self._verdicts:
+            tests = history.paired(finding.column, base, finding.rows)
+            self._verdicts[key] = min([unpaired, *(test.p_value for test in tests if test.value > 0)])
+        return self._verdicts[key]
+
+    def clustered_p_value(self, finding: Finding) -> float | None:
+        if base := self._baseline.rows[-_RECENT_BASELINE_RUNS:]:
+            return self._history.paired(finding.column, base, finding.rows)[0].p_value
+        return None

@@ -1,0 +1,84 @@
+"""Judges the data before the score: whether a run is whole, and whether the next one is overdue."""
+
+from collections import deque
+from collections.abc import Sequence
+from datetime import date, timedelta
+from itertools import pairwise
+from statistics import median
+
+from werwatch.pipeline.alerts.incident import Episode
+from werwatch.pipeline.run import Run
+from werwatch.pipeline.settings import Policy
+
+_SURGE_SHARE = 0.02
+_SURGE_UTTERANCES = 5
+_USUAL_RUNS = 28
+_RUNS_TO_KNOW_RHYTHM = 4
+_IMPORTED_AFTER_DAYS = 14
+"""A series whose last run was already this old when it was stored is history, and nobody is waiting for its next."""
+
+
+def data_episode(rule: str, summary: str, day: date, run_id: int | None = None) -> Episode:
+    return Episode(kind="data", rule=rule, severity="warning", summary=summary, opened_on=day, onset=day, run_id=run_id)
+
+
+class Soundness:
+    """Follows a series, learning how many missing, empty and looping outputs are usual for it."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._sound: deque[Run] = deque(maxlen=_USUAL_RUNS)
+        self._accepted_coverage = 1.0
+
+    def fault(self, run: Run) -> Episode | None:
+        """What is wrong with the next run's data, if anything."""
+        if self._is_partial(run):
+            summary = f"{run.missing:,} of {run.utterances:,} utterances have no output."
+            return data_episode("partial", summary, run.date, run.run_id)
+        for rule, what in (("empty", "are empty"), ("looping", "run on far past their references")):
+            count, usual = getattr(run, rule), self._usual(rule)
+            # With nothing to go by, only a run that is mostly broken is refused as the first of a baseline.
+            surge = max(_SURGE_SHARE * run.utterances, usual) if self._sound else run.utterances / 2
+            if count - usual > max(surge, _SURGE_UTTERANCES - 1):
+                summary = f"{count:,} of {run.utterances:,} outputs {what}" + (
+                    f"; {usual:,.0f} is usual." if self._sound else "."
+                )
+                return data_episode(rule, summary, run.date, run.run_id)
+        self._sound.append(run)
+        return None
+
+    def accept(self, run: Run) -> None:
+        """A person has taken runs like this one as the new normal."""
+        self._sound = deque([run], maxlen=_USUAL_RUNS)
+        self._accepted_coverage = run.coverage
+
+    def _usual(self, count: str) -> float:
+        return float(median(getattr(run, count) for run in self._sound)) if self._sound else 0
+
+    def _is_partial(self, run: Run) -> bool:
+        if not run.missing:
+            return False
+        if run.coverage < self._policy.min_coverage * self._accepted_coverage:
+            return True
+        # Even a few missing outputs are a fault of the data if their deletions alone could pass for a regression.
+        floor = max(self._policy.floor * self._usual("errors"), self._policy.min_errors)
+        return bool(self._sound) and run.missing_tokens - self._usual("missing_tokens") > floor
+
+
+def lateness(runs: Sequence[Run], policy: Policy, today: date) -> Episode | None:
+    """The next run is late once a whole day has passed since the longest gap that is usual for the series."""
+    if not runs or policy.late_after_days == 0:
+        return None
+    last = runs[-1]
+    if (patience := policy.late_after_days) is None:
+        if len(runs) < _RUNS_TO_KNOW_RHYTHM or (last.ingested_at.date() - last.date).days > _IMPORTED_AFTER_DAYS:
+            return None
+        gaps = sorted((later.date - earlier.date).days for earlier, later in pairwise(runs[-_USUAL_RUNS:]))
+        # Weekends recur and so count; one outage in a long record does not.
+        patience = gaps[-2] if len(gaps) >= 10 else gaps[-1]
+    due = last.date + timedelta(days=patience)
+    if today <= due:
+        return None
+    # Runs that were overdue when they were stored are probably an import, with more to come.
+    rule = "stale" if last.ingested_at.date() > due else "late"
+    return data_episode(rule, f"No run has arrived since {last.date}; one was due by {due}.", due)

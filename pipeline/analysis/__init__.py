@@ -1,0 +1,1 @@
+"""Answers to the morning's questions, worked out from what is stored."""

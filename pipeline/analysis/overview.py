@@ -1,0 +1,64 @@
+"""Where each series stands, and how it got there."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from werwatch.pipeline.alerts.incident import Incident, Judgement
+from werwatch.pipeline.run import Run, Series
+from werwatch.pipeline.store.store import Store
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A series' runs in date order, what the detector made of each, and its incidents."""
+
+    series: Series
+    runs: list[Run]
+    judgements: list[Judgement]
+    incidents: list[Incident]
+
+    @property
+    def latest(self) -> Run:
+        return self.runs[-1]
+
+    @property
+    def baseline(self) -> float | None:
+        """The error rate that the latest run was held to. The first run of a series, or after a break, has none."""
+        return self.judgements[-1].baseline
+
+    @property
+    def change(self) -> float | None:
+        """The latest error rate minus the baseline."""
+        rate = self.latest.error_rate
+        return None if rate is None or self.baseline is None else rate - self.baseline
+
+    @property
+    def relative_change(self) -> float | None:
+        return self.change / self.baseline if self.change is not None and self.baseline else None
+
+    @property
+    def open_incidents(self) -> list[Incident]:
+        return [incident for incident in self.incidents if incident.is_active]
+
+    @property
+    def comparable_runs(self) -> list[Run]:
+        """The runs since the last break."""
+        return [list(runs) for _, runs in groupby(self.runs, lambda run: run.basis)][-1]
+
+    @property
+    def concern(self) -> tuple[bool, bool, float]:
+        """Sorts the series that most needs a look highest."""
+        kinds = {incident.kind for incident in self.open_incidents}
+        return "regression" in kinds, "data" in kinds, self.relative_change or self.change or 0
+
+
+def trends(store: Store, testset: str | None = None, system: str | None = None) -> list[Trend]:
+    """Worst first."""
+    judgements = {judgement.run_id: judgement for judgement in store.all(Judgement)}
+    incidents = [incident for incident in store.all(Incident) if incident.state != "withdrawn"]
+    found = []
+    for series, group in groupby(store.current_runs(testset, system), lambda run: run.series):
+        runs = list(group)
+        judged = [judgements.get(run.run_id) or Judgement(run.run_id, "healthy") for run in runs]
+        found.append(Trend(series, runs, judged, [incident for incident in incidents if incident.series == series]))
+    return sorted(found, key=lambda trend: trend.concern, reverse=True)

@@ -1,0 +1,103 @@
+"""A run's utterances beside their references: searched, filtered, sorted and aligned."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from werwatch.pipeline import arrays
+from werwatch.pipeline.errors import InputError
+from werwatch.pipeline.run import Run
+from werwatch.pipeline.scoring.alignment import Step
+from werwatch.pipeline.scoring.scorer import Scorer
+from werwatch.pipeline.store.store import Store
+from werwatch.pipeline.testset import TestSet
+
+FILTERS = ("all", "errors", "substitutions", "deletions", "insertions", "missing", "correct")
+ORDERS = ("errors", "error_rate", "ref_tokens", "id")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What one run made of one utterance. `hyp` is None if it had no output."""
+
+    run: Run
+    hyp: str | None
+    errors: int
+    steps: list[Step]
+
+
+class Utterances:
+    """`references` (id, text and metadata) and `rows` (id, hyp and counts) list the same utterances in order."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        self.run = run
+        self._store = store
+        (self.testset,) = store.all(TestSet, definition_id=run.definition_id)
+        self.rows = store.scored(run)
+        references = store.references(run.testset, self.testset.revision).table
+        self.references = references.filter(pc.is_in(references["id"], self.rows["id"])) if run.scope else references
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.testset.normalisation, self.testset.script)
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """`id`, `ref`, `hyp`, the counts and `error_rate`, then the metadata."""
+        errors, tokens = (arrays.to_numpy(self.rows[name]) for name in ("errors", "ref_tokens"))
+        columns = {"id": self.rows["id"], "ref": self.references["text"]}
+        columns |= {name: self.rows[name] for name in self.rows.column_names}
+        columns["error_rate"] = arrays.from_numpy(errors / np.maximum(tokens, 1), tokens > 0)
+        metadata = [name for name in self.references.column_names if name not in ("id", "text")]
+        return arrays.table(
+            columns | {f"ref_{name}" if name in columns else name: self.references[name] for name in metadata}
+        )
+
+    def find(
+        self, search: str = "", only: str = "all", where: Mapping[str, str] | None = None, order: str = "errors"
+    ) -> pa.Table:
+        """The rows of `table` that hold `search` in any letter case. The worst come first, unless the order is `id`."""
+        if only not in FILTERS or order not in ORDERS:
+            raise InputError(f"`only` is one of {', '.join(FILTERS)}, and `order` one of {', '.join(ORDERS)}")
+        table = self.table
+        for column, value in (where or {}).items():
+            if column not in self.references.column_names:
+                raise InputError(f'test set "{self.run.testset}" has no column "{column}"')
+            table = table.filter(
+                pc.is_in(table["id"], self.references["id"].filter(pc.equal(self.references[column], value)))
+            )
+        if only == "missing":
+            table = table.filter(pc.is_null(table["hyp"]))
+        elif only != "all":
+            table = table.filter(pc.equal(table["errors"], 0) if only == "correct" else pc.greater(table[only], 0))
+        if search := search.strip():
+            # Mandarin is often stored with spaces between its words, and nobody searches for it that way.
+            texts = [
+                table[name] if search.isascii() else pc.replace_substring(table[name], " ", "")
+                for name in ("id", "ref", "hyp")
+            ]
+            needle = search if search.isascii() else search.replace(" ", "")
+            table = table.filter(
+                reduce(pc.or_kleene, [pc.match_substring(text, needle, ignore_case=True) for text in texts])
+            )
+        return table if order == "id" else table.take(pc.sort_indices(table, [(order, "descending")]))
+
+    def align(self, ref: str, hyp: str | None) -> list[Step]:
+        return self.scorer.align(ref, hyp or "")
+
+    def history(self, utterance_id: str) -> list[Attempt]:
+        """One utterance in every run of this series that was scored under the same signature, oldest first."""
+        place = pc.index(self.references["id"], utterance_id).as_py()
+        if place < 0:
+            return []
+        ref = self.references["text"][place].as_py()
+        runs = [run for run in self._store.current_runs(*self.run.series) if run.signature == self.run.signature]
+        found = self._store.one_utterance(runs, utterance_id) if runs else {}
+        steps = {hyp: self.align(ref, hyp) for hyp in {row["hyp"] for row in found.values()}}
+        return [
+            Attempt(run, row["hyp"], row["errors"], steps[row["hyp"]]) for run in runs if (row := found.get(run.file))
+        ]

@@ -1,0 +1,170 @@
+"""Turns outputs into a stored run, under a test set's current definition."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from werwatch.pipeline import arrays
+from werwatch.pipeline.formats.source import ReadOptions
+from werwatch.pipeline.formats.transcripts import Transcripts
+from werwatch.pipeline.metrics import ERROR_RATE, SENTENCE_ERROR_RATE
+from werwatch.pipeline.pairing import NoMatchError
+from werwatch.pipeline.references import Clusters
+from werwatch.pipeline.run import Arrival, Run
+from werwatch.pipeline.scores import COUNT_COLUMNS, OUTPUT_PREFIX, Marker, Score
+from werwatch.pipeline.scoring.counts import Counts
+from werwatch.pipeline.slices import Slicing
+from werwatch.pipeline.stats import estimate
+from werwatch.pipeline.store.store import Store, Writer, now
+from werwatch.pipeline.testset import TestSet
+
+_COUNTED = (*COUNT_COLUMNS, "errors")
+_LOOP_TOKENS = 10
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A run whose file is written but which is not yet in the catalog, with its errors and tokens by slice."""
+
+    run: Run
+    slice_counts: arrays.Integers
+
+
+class _Asked(NamedTuple):
+    """The revision that a system was given, and which of today's utterances were in it."""
+
+    revision: str
+    utterances: arrays.Mask
+
+
+class RunMarker:
+    def __init__(self, store: Store, testset: TestSet) -> None:
+        self.testset = testset
+        self._store = store
+        self._marker = Marker(store.references(testset.name, testset.revision), testset.normalisation)
+        self._slicing = Slicing.of(self._marker.references.table)
+        revisions = [earlier.revision for earlier in store.all(TestSet, name=testset.name)]
+        self._earlier = [revision for revision in dict.fromkeys(revisions[::-1]) if revision != testset.revision]
+
+    def read(self, path: str | Path, options: ReadOptions) -> Transcripts:
+        return self._marker.read_outputs(path, options)
+
+    def mark(self, arrival: Arrival, outputs: Transcripts) -> Marked:
+        """Score new outputs. Ones dated before the test set grew need not have the utterances that it gained."""
+        revisions = self._earlier if arrival.date < self.testset.added_at.date() else []
+        score = self._marker.score(outputs)
+        return self._mark(arrival, score, outputs.content_hash, self._asked(score, revisions, np.all))
+
+    def remark(self, run: Run) -> Marked | None:
+        """Score a stored run again. None if nothing in it can be matched with today's references."""
+        rows = self._store.outputs(run)
+        columns = {name.removeprefix(OUTPUT_PREFIX): rows[name] for name in rows.column_names if name not in _COUNTED}
+        columns["text"] = columns.pop("hyp")
+        outputs = Transcripts(run.source, arrays.table(columns).filter(pc.is_valid(columns["text"])).combine_chunks())
+        references = self._marker.references
+        if references.by_line != outputs.by_line or (references.by_line and not self._has_same_lines(run.revision)):
+            return None
+        try:
+            score = self._marker.score(outputs)
+        except NoMatchError:
+            return None
+        marked = self._mark(run, score, run.content_hash, self._asked(score, [run.revision], np.any))
+        kept = {name: getattr(run, name) for name in ("run_id", "superseded", "ingested_at", "revision")}
+        return replace(marked, run=replace(marked.run, **kept))
+
+    def _has_same_lines(self, revision: str) -> bool:
+        """Without ids, an output belongs to its reference only while no line has moved."""
+        old, new = self._store.references(self.testset.name, revision).texts, self._marker.references.texts
+        if len(old) != len(new):
+            return False
+        changed = pc.not_equal(old, new)
+        return not pc.any(pc.is_in(new.filter(changed), value_set=old.filter(changed))).as_py()
+
+    def _asked(self, score: Score, revisions: Sequence[str], lacks: Callable[[arrays.Mask], Any]) -> _Asked:
+        """The first of these revisions whose later additions the outputs lack (any or all of), or else today's."""
+        missing = arrays.to_numpy(pc.is_null(score.rows["hyp"]))
+        for revision in revisions if missing.any() else []:
+            ids = self._store.references(self.testset.name, revision).ids
+            asked = arrays.to_numpy(pc.is_in(score.references.ids, value_set=ids))
+            if asked.any() and not asked.all() and lacks(missing[~asked]):
+                return _Asked(revision, asked)
+        return _Asked(self.testset.revision, np.ones(len(missing), np.bool_))
+
+    def _mark(self, arrival: Arrival, score: Score, content_hash: str, given: _Asked) -> Marked:
+        revision, asked = given
+        rows, references, unknown, scope = score.rows, score.references.table, score.unknown, ""
+        if not asked.all():
+            unasked = rows.filter(arrays.from_numpy(~asked)).drop_columns(list(_COUNTED))
+            unknown = pa.concat_tables([unasked.filter(pc.is_valid(unasked["hyp"])), unknown])
+            rows, references = (table.filter(arrays.from_numpy(asked)) for table in (rows, references))
+            scope = _digest(np.packbits(asked).tobytes())
+        file = _digest(f"{content_hash} {self.testset.signature} {scope}".encode())
+        self._store.write_utterances(file, rows, unknown)
+
+        clusters, slicing = Clusters.of(references), self._slicing.restricted(asked)
+        tokens, _, deletions, insertions = (arrays.to_numpy(rows[name]) for name in COUNT_COLUMNS)
+        missing = arrays.to_numpy(pc.is_null(rows["hyp"]))
+        uncertainty = [
+            estimate.ratio(*map(clusters.sums, metric.by_utterance(rows))).standard_error
+            for metric in (ERROR_RATE, SENTENCE_ERROR_RATE)
+        ]
+        run = Run(
+            **{field.name: getattr(arrival, field.name) for field in fields(Arrival)},
+            **vars(Counts.of(rows)),
+            run_id=0,
+            superseded=False,
+            ingested_at=now(),
+            content_hash=content_hash,
+            revision=revision,
+            definition_id=self.testset.definition_id,
+            signature=self.testset.signature,
+            scope=scope,
+            metric=score.metric,
+            file=file,
+            unknown=len(score.unknown),
+            missing_tokens=int(tokens[missing].sum()),
+            empty=int((~missing & (tokens > 0) & (deletions == tokens)).sum()),
+            looping=int((insertions >= np.maximum(tokens, _LOOP_TOKENS)).sum()),
+            cluster_unit=clusters.unit,
+            clusters=clusters.count,
+            standard_error=uncertainty[0],
+            sentence_standard_error=uncertainty[1],
+            notes=list(replace(score, rows=rows, **vars(Counts.of(rows))).remarks),
+        )
+        return Marked(run, np.array([slicing.sums(values) for values in ERROR_RATE.by_utterance(rows)], np.int64))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:20]
+
+
+def add_runs(writer: Writer, batch: Sequence[Marked]) -> list[Run]:
+    """Put new runs in the catalog, each in place of the one with its date. One that is already there stays as it is."""
+    current = {
+        (run.series, run.date): run
+        for series in {marked.run.series for marked in batch}
+        for run in writer.all(Run, testset=series.testset, system=series.system, superseded=False)
+    }
+    next_id, stored, changed, slice_counts = writer.next_id(Run), [], {}, {}
+    for marked in batch:
+        run, old = marked.run, current.get((marked.run.series, marked.run.date))
+        if old and (old.content_hash, old.version) == (run.content_hash, run.version):
+            stored.append(old)
+            continue
+        run = replace(run, run_id=next_id)
+        if old:
+            changed[old.run_id] = replace(old, superseded=True)
+            run = replace(run, notes=[*run.notes, f"it supersedes the run of {old.label} from {old.source}"])
+        changed[next_id], slice_counts[next_id] = run, marked.slice_counts
+        current[run.series, run.date] = run
+        stored.append(run)
+        next_id += 1
+    writer.put(list(changed.values()))
+    writer.put_slice_counts(slice_counts)
+    return stored

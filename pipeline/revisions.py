@@ -1,0 +1,123 @@
+"""Defines test sets. A new definition and its rescored history are committed together, so no false step is seen."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from werwatch.pipeline import arrays
+from werwatch.pipeline.errors import InputError
+from werwatch.pipeline.formats.transcripts import Transcripts
+from werwatch.pipeline.marking import RunMarker
+from werwatch.pipeline.pairing import locate
+from werwatch.pipeline.run import Run
+from werwatch.pipeline.scoring.scorer import Scorer
+from werwatch.pipeline.settings import Settings
+from werwatch.pipeline.slices import Slicing
+from werwatch.pipeline.store.store import Store, now
+from werwatch.pipeline.testset import TestSet
+from werwatch.pipeline.text.normalisation import Normalisation
+from werwatch.pipeline.text.script import script_of
+
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+"""Wraps the items of a long job, with a description of it, as `rich.progress.track` does."""
+
+
+def silently(items: Sequence[Any], description: str) -> Iterable[Any]:
+    return items
+
+
+@dataclass(frozen=True)
+class Revision:
+    """What came of adding references, or of a change in the settings."""
+
+    testset: TestSet
+    changed: bool
+    rescored: int = 0
+    behind_break: int = 0
+    """Earlier runs that lack some or all of today's utterances, and so are not compared with later ones."""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the user said of a test set when adding it."""
+
+    profile: str
+    unit: str
+    speaker_pattern: str | None
+    joined_columns: list[str]
+
+
+def carry_metadata(store: Store, previous: TestSet, references: Transcripts) -> Transcripts:
+    """Keep the columns that came from a metadata file when the references are revised without it."""
+    old = store.references(previous.name, previous.revision)
+    rows, _ = locate(references.ids, old.ids)
+    carried = [name for name in previous.joined_columns if name not in references.metadata_columns]
+    for name in carried:
+        references = references.with_column(name, arrays.contiguous(old.table[name]).take(rows))
+    return references.with_note(f"kept {', '.join(carried)} from the last revision") if carried else references
+
+
+def define(
+    store: Store, settings: Settings, name: str, references: Transcripts, given: Given, progress: Progress
+) -> Revision:
+    """The caller holds the scoring lock."""
+    references = references.sorted_by_id()
+    normalisation = settings.testset(name).normalisation(given.profile, given.unit)
+    definitions = store.all(TestSet)
+    previous = next((testset for testset in definitions[::-1] if testset.name == name), None)
+    is_same_revision = previous is not None and previous.revision == references.content_hash
+    slices = Slicing.of(references.table).slices
+    testset = TestSet(
+        definition_id=len(definitions) + 1,
+        name=name,
+        revision=references.content_hash,
+        signature=normalisation.signature(references.content_hash),
+        profile=normalisation.profile,
+        unit=normalisation.unit,
+        equivalent=list(map(list, normalisation.rules.equivalent)),
+        ignore=list(normalisation.rules.ignore),
+        script=script_of(references.texts),
+        utterances=len(references),
+        slice_columns=[column for column, _ in slices],
+        slice_values=[value for _, value in slices],
+        added_at=previous.added_at if previous and is_same_revision else now(),
+        given_profile=given.profile,
+        given_unit=given.unit,
+        speaker_pattern=given.speaker_pattern,
+        joined_columns=given.joined_columns,
+    )
+    if previous and previous.signature == testset.signature:
+        if (testset := replace(testset, definition_id=previous.definition_id)) != previous:
+            with store.writing() as writer:
+                writer.put([testset])
+        return Revision(testset, changed=False, notes=references.notes)
+
+    _check(references, normalisation)
+    if not is_same_revision:
+        store.write_references(references)
+    marker, runs = RunMarker(store, testset), store.all(Run, testset=name)
+    rescored = [marked for run in progress(runs, f"Rescoring {name}") if (marked := marker.remark(run))]
+    with store.writing() as writer:
+        writer.put([testset])
+        writer.put([marked.run for marked in rescored])
+        writer.put_slice_counts({marked.run.run_id: marked.slice_counts for marked in rescored})
+    whole = sum(not marked.run.scope for marked in rescored)
+    return Revision(testset, True, len(rescored), len(runs) - whole, references.notes)
+
+
+def _check(references: Transcripts, normalisation: Normalisation) -> None:
+    scorer = Scorer(normalisation)
+    if not any(scorer.tokens(text.as_py()) for text in references.texts):
+        raise InputError(f"{references.name}: every reference is empty, so there would be no error rate to follow")
+
+
+def follow_settings(store: Store, settings: Settings, progress: Progress) -> list[Revision]:
+    """Redefine each test set whose profile, unit or rules, or whose scorer, has changed."""
+    revisions = []
+    for name, testset in store.testsets().items():
+        normalisation = settings.testset(name).normalisation(testset.given_profile, testset.given_unit)
+        if normalisation.signature(testset.revision) != testset.signature:
+            given = Given(testset.given_profile, testset.given_unit, testset.speaker_pattern, testset.joined_columns)
+            revisions.append(define(store, settings, name, store.references(name, testset.revision), given, progress))
+    return revisions

@@ -1,0 +1,92 @@
+"""A run: one system's outputs on one test set on one date, scored."""
+
+import datetime
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from werwatch.pipeline.scoring.counts import Counts
+from werwatch.pipeline.stats.estimate import Estimate
+
+
+class Series(NamedTuple):
+    """The runs of one system on one test set."""
+
+    testset: str
+    system: str
+
+    def __str__(self) -> str:
+        return f"{self.system} on {self.testset}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arrival:
+    """Whose outputs these are, and where they came from."""
+
+    testset: str
+    system: str
+    version: str | None
+    date: datetime.date
+    source: str
+
+    @property
+    def series(self) -> Series:
+        return Series(self.testset, self.system)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Counts, Arrival):
+    """It has every count and rate of `Counts`."""
+
+    run_id: int
+    superseded: bool
+    """Whether other content has since arrived for the same test set, system and date."""
+    ingested_at: datetime.datetime
+    content_hash: str
+    revision: str
+    """The test set revision that the system was given. Utterances added later are not held against it."""
+
+    definition_id: int
+    signature: str
+    scope: str
+    """Empty when the run covers the whole test set; otherwise a hash of the utterances that it does cover."""
+    metric: str
+    file: str
+    unknown: int
+    """Outputs whose ids are not in the test set."""
+    missing_tokens: int
+    empty: int
+    """Outputs with no tokens, for references with some."""
+    looping: int
+    """Outputs that run on to at least twice their reference's length, and by ten tokens or more."""
+    cluster_unit: str
+    clusters: int
+    standard_error: float
+    sentence_standard_error: float
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def basis(self) -> tuple[str, str]:
+        """What two runs must share for their rates to be comparable."""
+        return self.signature, self.scope
+
+    @property
+    def label(self) -> str:
+        return f"{self.date} ({self.version})" if self.version else str(self.date)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The error rate's 95% interval, were the clusters drawn afresh."""
+        return self._interval(self.error_rate, self.standard_error, float("inf"))
+
+    @property
+    def sentence_interval(self) -> tuple[float, float] | None:
+        return self._interval(self.sentence_error_rate, self.sentence_standard_error, 1)
+
+    def _interval(self, rate: float | None, standard_error: float, highest: float) -> tuple[float, float] | None:
+        interval = None if rate is None else Estimate(rate, standard_error, self.clusters - 1).interval
+        return interval and (max(interval[0], 0), min(interval[1], highest))
+
+    def as_dict(self) -> dict[str, Any]:
+        shown = ("run_id", "testset", "system", "version", "date", "metric", "signature", "scope", "unknown", "notes")
+        low, high = self.interval or (None, None)
+        return {name: getattr(self, name) for name in shown} | super().as_dict() | {"ci_low": low, "ci_high": high}

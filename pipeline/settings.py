@@ -1,0 +1,170 @@
+"""A workspace's `werwatch.toml`. Each dataclass is a table in it, and each field a key."""
+
+import difflib
+import tomllib
+from dataclasses import dataclass, field, replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+
+from werwatch.pipeline.errors import SettingsError
+from werwatch.pipeline.formats.source import ReadOptions
+from werwatch.pipeline.text.normalisation import Normalisation, Rules
+
+FILE_NAME = "werwatch.toml"
+DEFAULT_PATTERN = "{testset}/{system}/{date}[_{version}]"
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Seconds = Annotated[float, Field(gt=0)]
+
+
+@dataclass(frozen=True)
+class InboxSettings:
+    root: str = "inbox"
+    pattern: str = DEFAULT_PATTERN
+    settle_seconds: Annotated[float, Field(ge=0)] = 5
+
+
+@dataclass(frozen=True)
+class ScheduleSettings:
+    every_seconds: Seconds = 10
+
+
+@dataclass(frozen=True)
+class DashboardSettings:
+    banner: str = ""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What it takes to open an incident."""
+
+    floor: Share = 0.03
+    slice_floor: Share = 0.10
+    min_errors: Annotated[int, Field(ge=0)] = 5
+    baseline_runs: Annotated[int, Field(ge=1)] = 28
+    ceiling: Share | None = None
+    sentence_ceiling: Share | None = None
+    slices: tuple[str, ...] | None = None
+    min_coverage: Share = 0.98
+    late_after_days: Annotated[int, Field(ge=0)] | None = None
+
+
+@dataclass(frozen=True)
+class SystemSettings:
+    """For one system, or as the base of a test set's settings: how its outputs are read and judged."""
+
+    format: str | None = None
+    encoding: str | None = None
+    columns: dict[str, str] | None = None
+    alerts: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        ReadOptions(self.format, self.encoding or "utf-8", self.columns or {})
+
+
+@dataclass(frozen=True)
+class TestSetSettings(SystemSettings):
+    profile: str | None = None
+    unit: str | None = None
+    equivalent: tuple[tuple[str, ...], ...] = ()
+    ignore: tuple[str, ...] = ()
+    systems: dict[str, SystemSettings] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.normalisation("default", "word")
+
+    def normalisation(self, profile: str, unit: str) -> Normalisation:
+        """These settings laid over the profile and unit that the test set was added with."""
+        return Normalisation(self.profile or profile, self.unit or unit, Rules(self.equivalent, self.ignore))
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class Settings:
+    inbox: InboxSettings = field(default_factory=InboxSettings)
+    schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
+    dashboard: DashboardSettings = field(default_factory=DashboardSettings)
+    alerts: Policy = field(default_factory=Policy)
+    testsets: dict[str, TestSetSettings] = field(default_factory=dict)
+    systems: dict[str, SystemSettings] = field(default_factory=dict)
+
+    def testset(self, name: str) -> TestSetSettings:
+        return self.testsets.get(name) or TestSetSettings()
+
+    def _layers(self, testset: str, system: str) -> list[SystemSettings]:
+        """From the most general to the most particular."""
+        own = self.testset(testset)
+        return [layer for layer in (own, self.systems.get(system), own.systems.get(system)) if layer]
+
+    def read_options(self, testset: str, system: str) -> ReadOptions:
+        options = ReadOptions()
+        for layer in self._layers(testset, system):
+            options = ReadOptions(
+                layer.format or options.format, layer.encoding or options.encoding, layer.columns or options.columns
+            )
+        return options
+
+    def policy(self, testset: str, system: str) -> Policy:
+        policy = self.alerts
+        for layer in self._layers(testset, system):
+            if layer.alerts:
+                overrides = parse({"alerts": layer.alerts}).alerts
+                policy = replace(policy, **{key: getattr(overrides, key) for key in layer.alerts})
+        return policy
+
+
+_ADAPTER = TypeAdapter(Settings)
+
+
+def template() -> str:
+    return (files("werwatch.pipeline") / "settings.toml").read_text("utf-8")
+
+
+def load(path: Path) -> Settings:
+    try:
+        return parse(tomllib.loads(path.read_text("utf-8-sig")))
+    except FileNotFoundError:
+        return Settings()
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, SettingsError) as error:
+        raise SettingsError(f"{path}: {error}") from None
+
+
+def parse(tables: dict[str, Any], within: str = "") -> Settings:
+    try:
+        settings = _ADAPTER.validate_python(tables)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = within + ".".join(map(str, fault["loc"]))
+        if fault["type"] != "unexpected_keyword_argument":
+            raise SettingsError(f"{key}: {fault['msg'].removeprefix('Value error, ')}") from None
+        similar = difflib.get_close_matches(str(fault["loc"][-1]), _known_keys(), 1)
+        hint = f'; did you mean "{similar[0]}"?' if similar and similar[0] != fault["loc"][-1] else ""
+        raise SettingsError(f"{key} is not a setting{hint}") from None
+    layers = {f"systems.{name}.": system for name, system in settings.systems.items()}
+    for name, testset in settings.testsets.items():
+        layers |= {f"testsets.{name}.": testset}
+        layers |= {f"testsets.{name}.systems.{system}.": layer for system, layer in testset.systems.items()}
+    for prefix, layer in layers.items():
+        parse({"alerts": layer.alerts}, prefix)
+    return settings
+
+
+def _known_keys() -> list[str]:
+    schema = _ADAPTER.json_schema()
+    return [key for table in (schema, *schema["$defs"].values()) for key in table["properties"]]
+
+
+def load_rules(path: Path) -> Rules:
+    """Read a file that holds just the `equivalent` and `ignore` keys of a test set's table."""
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+        if stray := set(table) - {"equivalent", "ignore"}:
+            raise SettingsError(f"{stray.pop()} is not a rule; the keys are equivalent and ignore")
+        own = parse({"testsets": {"rules": table}}).testset("rules")
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, SettingsError) as error:
+        raise SettingsError(f"{path}: {error}") from None
+    return Rules(own.equivalent, own.ignore)

@@ -1,0 +1,1 @@
+"""Intervals and tests for rates whose errors come in clusters. No I/O."""

@@ -1,0 +1,47 @@
+-- The tables are private to werwatch; users query the views. Columns are named as the fields of their dataclasses.
+-- Times are UTC.
+CREATE SCHEMA store;
+
+CREATE TABLE store.about AS SELECT 0 AS format;
+
+CREATE TABLE store.testsets (
+    definition_id INTEGER, name VARCHAR, revision VARCHAR, signature VARCHAR,
+    profile VARCHAR, unit VARCHAR, equivalent VARCHAR[][], ignore VARCHAR[], script VARCHAR,
+    utterances INTEGER, slice_columns VARCHAR[], slice_values VARCHAR[], added_at TIMESTAMP,
+    given_profile VARCHAR, given_unit VARCHAR, speaker_pattern VARCHAR, joined_columns VARCHAR[]
+);
+
+CREATE TABLE store.runs (
+    run_id INTEGER, testset VARCHAR, system VARCHAR, version VARCHAR, date DATE, source VARCHAR,
+    superseded BOOLEAN, ingested_at TIMESTAMP, content_hash VARCHAR, revision VARCHAR,
+    definition_id INTEGER, signature VARCHAR, scope VARCHAR, metric VARCHAR, file VARCHAR,
+    ref_tokens BIGINT, substitutions BIGINT, deletions BIGINT, insertions BIGINT,
+    utterances INTEGER, sentence_errors INTEGER, missing INTEGER, unknown INTEGER,
+    missing_tokens BIGINT, empty INTEGER, looping INTEGER,
+    cluster_unit VARCHAR, clusters INTEGER, standard_error DOUBLE, sentence_standard_error DOUBLE, notes VARCHAR[]
+);
+
+-- Each list is in the order of its test set's slices.
+CREATE TABLE store.slice_counts (run_id INTEGER, errors BIGINT[], ref_tokens BIGINT[]);
+
+CREATE TABLE store.inbox (
+    path VARCHAR, stamp VARCHAR, context VARCHAR, content_hash VARCHAR,
+    testset VARCHAR, system VARCHAR, date DATE, cause VARCHAR, seen_at TIMESTAMP
+);
+
+CREATE TABLE store.series (testset VARCHAR, system VARCHAR, judged VARCHAR);
+
+CREATE TABLE store.judgements (
+    run_id INTEGER, status VARCHAR, baseline DOUBLE, sentence_baseline DOUBLE, threshold DOUBLE, baseline_run_id INTEGER
+);
+
+CREATE TABLE store.incidents (
+    incident_id INTEGER, testset VARCHAR, system VARCHAR, kind VARCHAR, state VARCHAR, snoozed_until DATE,
+    rule VARCHAR, severity VARCHAR, summary VARCHAR, opened_on DATE, onset DATE, ended_on DATE, worsenings INTEGER,
+    metric VARCHAR, slice_column VARCHAR, slice_value VARCHAR, value DOUBLE, baseline DOUBLE, threshold DOUBLE,
+    p_value DOUBLE, version VARCHAR, run_id INTEGER, baseline_run_id INTEGER
+);
+
+CREATE TABLE store.events (
+    event_id INTEGER, incident_id INTEGER, happened_at TIMESTAMP, action VARCHAR, actor VARCHAR, note VARCHAR
+);

@@ -1,0 +1,123 @@
+"""The catalog file, which any number of processes read while one writes.
+
+DuckDB allows one writing process or many reading ones, so nobody opens the published file. A writer commits to a copy
+and renames it into place; a reader queries a private copy. A user's own client therefore never blocks anything.
+"""
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from filelock import FileLock
+
+from werwatch.pipeline.errors import InputError, StoreError
+from werwatch.pipeline.store import files, schema
+
+Connection = duckdb.DuckDBPyConnection
+
+
+class Catalog:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = folder / "catalog.duckdb"
+        self._renewing = threading.Lock()
+        self._reader: tuple[tuple[int, ...], Connection] | None = None
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        """Changes with every commit."""
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            return ()
+        return status.st_ino, status.st_mtime_ns, status.st_size
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> pa.Table:
+        with self._cursor() as cursor:
+            try:
+                return cursor.sql(sql, params=parameters).to_arrow_table()
+            except (duckdb.IOException, duckdb.InvalidInputException) as error:
+                raise StoreError(f"{self.folder} cannot be read: {error}") from error
+
+    def user_query(self, sql: str) -> pa.Table:
+        with self._cursor() as cursor:
+            try:
+                if [statement.type for statement in cursor.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
+                    raise InputError("give one statement that only reads, such as SELECT * FROM runs")
+                # The stored views name the folder where the workspace was last written, which may have moved.
+                schema.define_file_views(cursor, self.folder, temporary=True)
+                return cursor.sql(sql).to_arrow_table()
+            except duckdb.Error as error:
+                raise InputError(f"the query failed: {error}") from None
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """Commits when the block ends, and publishes nothing if it raises or the process dies."""
+        with self.lock("catalog"), files.published(self.path) as temporary:
+            if self.path.exists():
+                shutil.copyfile(self.path, temporary)
+            try:
+                with _attach(temporary, f"STORAGE_VERSION '{schema.STORAGE_VERSION}'") as connection:
+                    connection.begin()
+                    schema.migrate(connection, self.path)
+                    yield connection
+                    connection.commit()
+                    connection.execute("CHECKPOINT")
+            except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+                raise StoreError(f"{self.path} cannot be written ({error}); nothing was changed") from error
+            # Somebody's shell may have left one, and it would be replayed on a file that it does not belong to.
+            Path(f"{self.path}.wal").unlink(missing_ok=True)
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        lock = FileLock(self.folder / f"{name}.lock")
+        try:
+            lock.acquire()
+        except OSError as error:
+            raise StoreError(f"{self.folder} cannot be written ({error.strerror})") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _cursor(self) -> Connection:
+        with self._renewing:
+            version = self.version
+            if self._reader is None or self._reader[0] != version:
+                self._reader = version, self._open_reader()
+            cursor = self._reader[1].cursor()
+        return cursor.execute("USE catalog")
+
+    def _open_reader(self) -> Connection:
+        if not self.path.exists():
+            connection = _attach(Path(":memory:"), "READ_WRITE")
+            schema.migrate(connection, self.path)
+            return connection
+        try:
+            connection = self._attach_copy()
+        except duckdb.Error as error:
+            raise StoreError(f"{self.path} is damaged ({error}); restore it from a backup") from error
+        if schema.is_current(connection, self.path):
+            return connection
+        with self.transaction():
+            pass
+        return self._open_reader()
+
+    def _attach_copy(self) -> Connection:
+        try:
+            # The open file outlives its folder, so a killed reader leaves nothing behind.
+            with tempfile.TemporaryDirectory(prefix="werwatch-", ignore_cleanup_errors=True) as folder:
+                return _attach(Path(shutil.copyfile(self.path, Path(folder) / "catalog.duckdb")), "READ_ONLY")
+        except OSError:
+            return _attach(self.path, "READ_ONLY")  # the temporary folder is full
+
+
+def _attach(path: Path, options: str) -> Connection:
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
+    return connection.execute(f"ATTACH {schema.literal(str(path))} AS catalog ({options}); USE catalog")

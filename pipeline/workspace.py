@@ -1,0 +1,223 @@
+"""A workspace: one folder with the settings, the inbox and the store."""
+
+import datetime
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+
+from werwatch.pipeline import revisions, settings
+from werwatch.pipeline.alerts import judge
+from werwatch.pipeline.alerts.incident import Incident
+from werwatch.pipeline.alerts.ledger import Change
+from werwatch.pipeline.analysis import overview
+from werwatch.pipeline.analysis.utterances import Utterances
+from werwatch.pipeline.dates import parse_date
+from werwatch.pipeline.errors import InputError, NotFoundError
+from werwatch.pipeline.formats.source import ReadOptions
+from werwatch.pipeline.formats.transcripts import Transcripts
+from werwatch.pipeline.inbox import Inbox, InboxRecord
+from werwatch.pipeline.intake import InboxReader, Intake
+from werwatch.pipeline.marking import RunMarker, add_runs
+from werwatch.pipeline.references import read_references, with_metadata, with_speakers, without_final_blanks
+from werwatch.pipeline.revisions import Given, Progress, Revision, silently
+from werwatch.pipeline.run import Arrival, Run
+from werwatch.pipeline.scores import Texts
+from werwatch.pipeline.settings import Settings
+from werwatch.pipeline.store.store import Store
+from werwatch.pipeline.testset import TestSet
+
+
+@dataclass(frozen=True)
+class Report:
+    """What one pass of the pipeline did."""
+
+    revisions: list[Revision]
+    intake: Intake
+    changes: list[Change]
+
+
+class Workspace:
+    """Any number of threads and processes may use one workspace at once."""
+
+    def __init__(self, path: str | Path | None = None) -> None:
+        """Open the workspace at `path`, else at `$WERWATCH_HOME`, else in the current folder."""
+        self.path = locate(path)
+        self.store = Store(self.path / "store")
+        if not (self.path / settings.FILE_NAME).is_file() and not self.store.catalog.version:
+            raise NotFoundError(f"{self.path} is not a workspace; make one with `werwatch init`, or name one with -w")
+
+    @classmethod
+    def create(cls, path: str | Path | None = None) -> Self:
+        """Make a workspace, or open the one that is there."""
+        folder = locate(path)
+        try:
+            if not (folder / settings.FILE_NAME).exists():
+                (folder / "inbox").mkdir(parents=True, exist_ok=True)
+                (folder / settings.FILE_NAME).write_text(settings.template(), "utf-8")
+        except OSError as error:
+            raise InputError(f"a workspace cannot be made at {folder} ({error.strerror})") from None
+        workspace = cls(folder)
+        if not workspace.store.catalog.version:
+            with workspace.store.writing():
+                pass
+        return workspace
+
+    @property
+    def settings(self) -> Settings:
+        """Read afresh each time, so that a running service follows edits."""
+        return settings.load(self.path / settings.FILE_NAME)
+
+    @property
+    def inbox(self) -> Inbox:
+        return Inbox(self.path, self.settings.inbox)
+
+    def add_testset(
+        self,
+        name: str,
+        references: str | Path | Texts,
+        *,
+        metadata: str | Path | None = None,
+        profile: str | None = None,
+        unit: str | None = None,
+        speaker_pattern: str | None = None,
+        options: ReadOptions | None = None,
+        progress: Progress = silently,
+    ) -> Revision:
+        """Register a test set, or revise one and rescore its history. What a revision leaves out stays as it was."""
+        name = _checked("test set", name)
+        with self._scoring() as current:
+            previous = self._find_testset(name)
+            name = previous.name if previous else name
+            own = current.testset(name)
+            for key, given, configured in (("profile", profile, own.profile), ("unit", unit, own.unit)):
+                if given and configured and given != configured:
+                    raise InputError(f'testsets.{name}.{key} is "{configured}" in werwatch.toml; change it there')
+            options = options or ReadOptions(encoding=own.encoding or "utf-8")
+            if isinstance(references, str | Path):
+                read = without_final_blanks(read_references(references, options))
+            else:
+                read = Transcripts.of(references, "references")
+            joined = with_metadata(read, Path(metadata), options) if metadata else read
+            if previous and not metadata:
+                joined = revisions.carry_metadata(self.store, previous, read)
+            declared = Given(
+                profile or (previous.given_profile if previous else "default"),
+                unit or (previous.given_unit if previous else "word"),
+                speaker_pattern or (previous.speaker_pattern if previous else None),
+                [column for column in joined.metadata_columns if column not in read.metadata_columns],
+            )
+            complete = with_speakers(joined, declared.speaker_pattern)
+            return revisions.define(self.store, current, name, complete, declared, progress)
+
+    def ingest(
+        self,
+        outputs: str | Path | Texts,
+        *,
+        testset: str,
+        system: str,
+        version: str | None = None,
+        date: str | datetime.date = "today",
+        options: ReadOptions | None = None,
+    ) -> Run:
+        """Score and store one run, from a file, a folder, a dict from id to text or a list, and judge its series."""
+        system, version, day = (
+            _checked("system", system),
+            _checked("version", version) if version else None,
+            parse_date(date),
+        )
+        with self._scoring() as current:
+            revisions.follow_settings(self.store, current, silently)
+            marker = RunMarker(self.store, self.testset(testset))
+            name = marker.testset.name
+            if isinstance(outputs, str | Path):
+                read = marker.read(outputs, options or current.read_options(name, system))
+            else:
+                read = Transcripts.of(outputs, "outputs")
+            marked = marker.mark(
+                Arrival(testset=name, system=system, version=version, date=day, source=read.name), read
+            )
+            with self.store.writing() as writer:
+                return add_runs(writer, [marked])[0]
+
+    def run(
+        self, *, settle_seconds: float = 0, progress: Progress = silently, today: datetime.date | None = None
+    ) -> Report:
+        """Score all that is new in the inbox, and judge every series. Files newer than `settle_seconds` wait."""
+        current = self.settings
+        with self.store.scoring_lock():
+            try:
+                revised = revisions.follow_settings(self.store, current, progress)
+                intake = InboxReader(self.store, current, Inbox(self.path, current.inbox)).read(
+                    settle_seconds, progress
+                )
+            finally:
+                # An inbox that has vanished must still make its series late.
+                changes = judge.judge(self.store, current, today or datetime.date.today())
+        return Report(revised, intake, changes)
+
+    def testsets(self) -> list[TestSet]:
+        return list(self.store.testsets().values())
+
+    def testset(self, name: str) -> TestSet:
+        if found := self._find_testset(name):
+            return found
+        known = ", ".join(self.store.testsets()) or "none"
+        raise NotFoundError(f'there is no test set "{name}" (there are: {known}); add it with `werwatch testset add`')
+
+    def runs(self, testset: str | None = None, system: str | None = None) -> list[Run]:
+        """Current runs, by test set, system and date."""
+        return self.store.current_runs(testset and self.testset(testset).name, system)
+
+    def trends(self, testset: str | None = None, system: str | None = None) -> list[overview.Trend]:
+        """Each series with its baseline and incidents, worst first."""
+        return overview.trends(self.store, testset, system)
+
+    def utterances(self, run_id: int) -> Utterances:
+        for run in self.store.all(Run, run_id=run_id):
+            return Utterances(self.store, run)
+        raise NotFoundError(f"there is no run {run_id}; `werwatch runs` lists them")
+
+    def incidents(self, *, all: bool = False) -> list[Incident]:
+        """Those that are open, acknowledged or snoozed, or with `all` those that have ended too. Oldest first."""
+        found = [each for each in self.store.all(Incident) if each.is_active or (all and each.state != "withdrawn")]
+        return sorted(found, key=lambda incident: incident.opened_on)
+
+    def rejected_files(self) -> list[InboxRecord]:
+        return [record for record in self.store.all(InboxRecord) if record.cause]
+
+    def sql(self, query: str) -> pa.Table:
+        """Read the store's documented views."""
+        return self.store.catalog.user_query(query)
+
+    def _find_testset(self, name: str) -> TestSet | None:
+        return next((each for each in self.testsets() if each.name.casefold() == name.strip().casefold()), None)
+
+    @contextmanager
+    def _scoring(self) -> Iterator[Settings]:
+        """Change runs or test sets, alone, and then judge what has changed."""
+        current = self.settings
+        with self.store.scoring_lock():
+            yield current
+            judge.judge(self.store, current)
+
+
+def locate(path: str | Path | None) -> Path:
+    return Path(path or os.environ.get("WERWATCH_HOME") or ".").expanduser().resolve()
+
+
+def _checked(what: str, name: str) -> str:
+    name = name.strip()
+    if (
+        not name
+        or len(name) > 200
+        or not name.isprintable()
+        or (what == "test set" and (set(name) & {"/", "\\"} or name[0] == "."))
+    ):
+        rule = "1 to 200 printable characters" + (", fit to name a folder" if what == "test set" else "")
+        raise InputError(f"{name[:200]!r} cannot name a {what}; use {rule}")
+    return name
