@@ -1,0 +1,35 @@
+"""The `werwatch` command. Commands import the library only when they run, so that `--help` is instant."""
+
+import logging
+import sys
+
+import typer
+
+from werwatch.cli import alerts, runs, scoring, serving, testsets
+from werwatch.cli.context import Group, start
+
+app = typer.Typer(
+    cls=Group, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+app.callback()(start)
+for commands in (serving, scoring, runs):
+    app.add_typer(commands.app)
+app.add_typer(testsets.app, name="testset")
+app.add_typer(alerts.app, name="alerts")
+
+
+class _WithoutPandas:
+    """pyarrow and DuckDB import pandas if they can find it. That takes half a second, and no command uses it."""
+
+    def find_spec(self, name: str, *context: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the werwatch command runs without pandas", name=name)
+
+
+def main() -> None:
+    sys.meta_path.insert(0, _WithoutPandas())
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S", level=logging.ERROR)
+    logging.getLogger("werwatch").setLevel(logging.INFO)
+    app(prog_name="werwatch")

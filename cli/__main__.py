@@ -1,0 +1,3 @@
+from werwatch.cli import main
+
+main()

@@ -1,0 +1,85 @@
+"""Commands that keep running until Ctrl-C or SIGTERM."""
+
+import signal
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from werwatch.cli import options, output
+from werwatch.cli.context import session
+from werwatch.pipeline.errors import WerwatchError
+
+if TYPE_CHECKING:
+    from werwatch.pipeline import Workspace
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(context: typer.Context, port: options.Port = None) -> None:
+    """Build a sample workspace of simulated data, and serve it. It is temporary unless -w names a new folder.
+
+    Example: werwatch demo --port 8600
+    """
+    from werwatch.dashboard.server import free_port
+    from werwatch.pipeline.demo import story
+
+    _stop_on_signals()
+    port = free_port(port)
+    with suppress(KeyboardInterrupt), tempfile.TemporaryDirectory(prefix="werwatch-demo-") as temporary:
+        folder = (session(context).folder or Path(temporary)).resolve()
+        output.print_lines(f"Scoring {story.DAYS} simulated days in {folder}", to_stderr=True)
+        _serve(story.build(folder, output.progress), port)
+
+
+@app.command()
+def serve(context: typer.Context, port: options.Port = None) -> None:
+    """Run the scheduler and the dashboard together.
+
+    Example: werwatch serve --port 8600
+    """
+    _serve(session(context).workspace(create=True), port)
+
+
+@app.command()
+def dashboard(context: typer.Context, port: options.Port = None) -> None:
+    """Run the dashboard alone.
+
+    Example: werwatch dashboard --port 8600
+    """
+    _serve(session(context).workspace(), port, with_scheduler=False)
+
+
+@app.command()
+def scheduler(context: typer.Context) -> None:
+    """Run the scheduler alone.
+
+    Example: werwatch scheduler
+    """
+    _serve(session(context).workspace(), None, with_dashboard=False)
+
+
+def _stop_on_signals() -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+
+
+def _serve(workspace: "Workspace", port: int | None, with_scheduler: bool = True, with_dashboard: bool = True) -> None:
+    from werwatch.dashboard.server import Server
+    from werwatch.scheduler.service import Service
+
+    _stop_on_signals()
+    with suppress(KeyboardInterrupt), ExitStack() as running:
+        if with_scheduler:
+            running.enter_context(Service(workspace))
+            output.print_lines(f"Watching {workspace.inbox.root}", to_stderr=True)
+        server = running.enter_context(Server(workspace.path, port)) if with_dashboard else None
+        if server:
+            output.print_lines(f"The dashboard is at {server.url}  (Ctrl-C stops it)")
+        while server is None or server.is_running:
+            time.sleep(0.5)
+        raise WerwatchError("the dashboard has stopped; its own messages are above")

@@ -1,0 +1,56 @@
+"""`werwatch testset`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from werwatch.cli import options, output
+from werwatch.cli.context import session
+
+app = typer.Typer(help="Register and list test sets.", no_args_is_help=True)
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    name: str,
+    ref: Annotated[Path, typer.Argument(help="References: a file or a folder.")],
+    metadata: options.Metadata = None,
+    profile: options.Profile = None,
+    unit: options.Unit = None,
+    speaker_pattern: options.SpeakerPattern = None,
+    formats: options.Format = None,
+    encoding: options.Encoding = None,
+    columns: options.Columns = None,
+) -> None:
+    """Register a test set, or revise one and rescore its history.
+
+    Example: werwatch testset add calls ref.tsv --metadata conditions.csv
+    """
+    from werwatch.pipeline import ReadOptions
+
+    workspace = session(context).workspace(create=True)
+    configured = ReadOptions(encoding=workspace.settings.testset(name).encoding or "utf-8")
+    revision = workspace.add_testset(
+        name,
+        ref,
+        metadata=metadata,
+        profile=profile,
+        unit=unit,
+        speaker_pattern=speaker_pattern,
+        options=options.reading("ref", formats, encoding, columns, configured),
+        progress=output.progress,
+    )
+    session(context).show(revision.as_dict(), str(revision), *(f"Note: {note}" for note in revision.notes))
+
+
+@app.command("list")
+def list_testsets(context: typer.Context) -> None:
+    """List the test sets.
+
+    Example: werwatch testset list
+    """
+    rows = [testset.as_dict() for testset in session(context).workspace().testsets()]
+    shown = ("name", "utterances", "metric", "profile", "revision")
+    session(context).show(rows, *output.table(shown, ([row[column] for column in shown] for row in rows)))
