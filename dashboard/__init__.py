@@ -1,0 +1,1 @@
+"""Streamlit pages and Altair charts. They show what the library works out, and compute nothing themselves."""

@@ -1,0 +1,38 @@
+"""The dashboard's entry point: `streamlit run dashboard/app.py`. The workspace is $WERWATCH_HOME, or this folder."""
+
+import streamlit as st
+
+from werwatch.dashboard import data, navigation, text
+from werwatch.dashboard.views import overview, trends, utterances, welcome
+from werwatch.pipeline.errors import WerwatchError
+
+# A Material icon in the browser's tab would be fetched from Google.
+ICON = '<svg viewBox="0 0 16 16"><path d="M2 6v4M6 2v12M10 5v6M14 7v2" stroke="#1f6fb2" stroke-width="2.5"/></svg>'
+
+PAGES = {
+    "overview": (overview.show, "Overview", ":material/monitor_heart:"),
+    "trends": (trends.show, "Trends", ":material/show_chart:"),
+    "utterances": (utterances.show, "Utterances", ":material/difference:"),
+}
+
+
+@st.fragment(run_every=2)
+def follow_the_store(shown: data.Version) -> None:
+    if data.version() != shown:
+        st.rerun()
+
+
+st.set_page_config(page_icon=ICON, layout="wide")
+page = navigation.install(PAGES)
+text.install_style()
+version = data.version()
+try:
+    if version and (banner := data.workspace().settings.dashboard.banner):
+        text.aside(banner)
+    if version and data.trends():
+        page.run()
+    else:
+        welcome.show()
+except WerwatchError as error:
+    text.callout(str(error), "bad")
+follow_the_store(version)

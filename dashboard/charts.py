@@ -1,0 +1,173 @@
+"""Charts of a series over time."""
+
+from datetime import date, timedelta
+from itertools import groupby, pairwise
+from typing import Any
+
+import altair as alt
+import pyarrow as pa
+
+from werwatch.dashboard import data
+from werwatch.pipeline.analysis.overview import Trend
+from werwatch.pipeline.wording import percent
+
+PICK = "run"
+"""The name of the selection that a click on a point makes."""
+
+RED, AMBER, GREY = "#d1453b", "#d98e04", "#888888"
+
+_SYSTEM_COLOURS = ("#1f77b4", "#2ca089", "#9467bd", "#8c6d31", "#d667a8", "#17a2cf", "#6b8e23", "#5254a3")
+_STATUSES = {"baseline": "normal", "healthy": "normal", "regressed": "regression", "unsound": "bad data"}
+_HEIGHT = 380
+
+Row = dict[str, Any]
+
+
+def colour_of(system: str) -> str:
+    """A system keeps its colour on every page, and when others are added."""
+    firsts = sorted((min(run.run_id for run in trend.runs), trend.series.system) for trend in data.trends())
+    return _SYSTEM_COLOURS[list(dict.fromkeys(name for _, name in firsts)).index(system) % len(_SYSTEM_COLOURS)]
+
+
+def chart_of(rows: list[Row]) -> alt.Chart:
+    """Dates go as text, which Vega reads as UTC, so that no viewer's time zone moves a run to another day."""
+    return alt.Chart(
+        pa.Table.from_pylist([{k: str(v) if isinstance(v, date) else v for k, v in row.items()} for row in rows])
+    )
+
+
+def date_axis(first: date, last: date) -> alt.X:
+    ticks: Any = "day" if (last - first).days < 14 else 12
+    return alt.X(
+        "date:T",
+        title="Run date",
+        scale=alt.Scale(type="utc", padding=16),
+        axis=alt.Axis(format="%b %d", tickCount=ticks),
+    )
+
+
+def _stretches(trend: Trend) -> list[int]:
+    """A number for each run that changes at each break, so that no line is drawn across one."""
+    return [number for number, (_, runs) in enumerate(groupby(trend.runs, lambda run: run.basis)) for _ in runs]
+
+
+def _pick() -> alt.Parameter:
+    return alt.selection_point(PICK, fields=["run_id"], on="click")
+
+
+def rate_chart(trend: Trend, sentences: bool, with_interval: bool) -> alt.LayerChart:
+    """The error rate, or the sentence error rate, with its baseline and all that happened."""
+    rows = []
+    for run, judgement, stretch in zip(trend.runs, trend.judgements, _stretches(trend), strict=True):
+        low, high = (run.sentence_interval if sentences else run.interval) or (None, None)
+        rows.append({
+            "run_id": run.run_id,
+            "date": run.date,
+            "run": run.label,
+            "stretch": stretch,
+            "rate": run.sentence_error_rate if sentences else run.error_rate,
+            "low": low,
+            "high": high,
+            "interval": f"{percent(low)} to {percent(high)}",
+            "coverage": run.coverage,
+            "status": _STATUSES[judgement.status],
+            "Baseline": judgement.sentence_baseline if sentences else judgement.baseline,
+            "One-run alert line": None if sentences else judgement.threshold,
+        })  # fmt: skip
+    name, colour = "SER" if sentences else trend.latest.metric, colour_of(trend.series.system)
+    base = chart_of(rows).encode(x=date_axis(trend.runs[0].date, trend.latest.date))
+    y = alt.Y("rate:Q", title=name, scale=alt.Scale(zero=False, padding=28), axis=alt.Axis(format=".2~%"))
+    legend = alt.Legend(title=None, orient="bottom")
+    statuses = ["normal", "regression", "bad data"]
+    points = base.mark_point(filled=True, opacity=1, size=70 if len(rows) < 120 else 30, cursor="pointer").encode(
+        y=y,
+        color=alt.Color("status:N", scale=alt.Scale(domain=statuses, range=[colour, RED, AMBER]), legend=legend),
+        shape=alt.Shape(
+            "status:N", scale=alt.Scale(domain=statuses, range=["circle", "triangle-up", "cross"]), legend=legend
+        ),
+        tooltip=[
+            alt.Tooltip("run:N", title="Run"),
+            alt.Tooltip("rate:Q", title=name, format=".2%"),
+            alt.Tooltip("interval:N", title="95% interval"),
+            alt.Tooltip("Baseline:Q", format=".2%"),
+            alt.Tooltip("coverage:Q", title="Coverage", format=".1%"),
+        ],
+    )
+    guides = (
+        base.transform_fold(["Baseline"] if sentences else ["Baseline", "One-run alert line"], ["guide", "rate"])
+        .mark_line(color=GREY, strokeWidth=1.3, interpolate="step-after")
+        .encode(
+            y=y,
+            detail="stretch:N",
+            strokeDash=alt.StrokeDash("guide:N", scale=alt.Scale(range=[[6, 3], [1, 3]]), legend=legend),
+        )
+    )
+    band = base.mark_area(color=colour, opacity=0.12).encode(
+        y=alt.Y("low:Q", title=name), y2="high:Q", detail="stretch:N"
+    )
+    line = base.mark_line(color=colour, strokeWidth=1.6).encode(y=y, detail="stretch:N")
+    layers = [*_events(trend), *([band] if with_interval else []), guides, line, points.add_params(_pick())]
+    return alt.LayerChart(layer=layers, height=_HEIGHT)
+
+
+def edit_chart(trend: Trend) -> alt.LayerChart:
+    """Substitutions, deletions and insertions, each as a share of the reference tokens."""
+    kinds = ["Substitutions", "Deletions", "Insertions"]
+    rows = [
+        {"run_id": run.run_id, "date": run.date, "run": run.label, "stretch": stretch, "kind": kind}
+        | {"count": getattr(run, kind.lower()), "rate": getattr(run, kind.lower()) / max(run.ref_tokens, 1)}
+        for run, stretch in zip(trend.runs, _stretches(trend), strict=True)
+        for kind in kinds
+    ]
+    legend = alt.Legend(title=None, orient="bottom")
+    base = chart_of(rows).encode(
+        x=date_axis(trend.runs[0].date, trend.latest.date),
+        y=alt.Y("rate:Q", title="Share of reference tokens", axis=alt.Axis(format=".2~%")),
+        color=alt.Color("kind:N", scale=alt.Scale(domain=kinds, range=["#e69f00", RED, "#3d9be9"]), legend=legend),
+    )
+    points = base.mark_point(filled=True, opacity=1, size=45, cursor="pointer").encode(
+        shape=alt.Shape("kind:N", scale=alt.Scale(domain=kinds), legend=legend),
+        tooltip=[
+            alt.Tooltip("run:N", title="Run"),
+            alt.Tooltip("kind:N", title="Kind"),
+            alt.Tooltip("count:Q", title="Count"),
+        ],
+    )
+    lines = base.mark_line(strokeWidth=1.4).encode(detail="stretch:N", color=alt.Color("kind:N", legend=None))
+    layers = [*_events(trend), lines, points.add_params(_pick())]
+    return alt.LayerChart(layer=layers, height=_HEIGHT)
+
+
+def _events(trend: Trend) -> list[alt.Chart]:
+    """Incidents as shaded spans, and version changes and breaks as labelled rules."""
+    marks: list[Row] = []
+    for earlier, run in pairwise(trend.runs):
+        if run.basis != earlier.basis:
+            marks.append({"date": run.date, "label": "Break: test set changed", "is_break": True})
+        elif run.version != earlier.version:
+            marks.append({"date": run.date, "label": run.version or "no version", "is_break": False})
+    layers = []
+    for kind, colour in (("regression", RED), ("data", AMBER)):
+        spans = [
+            {
+                "date": each.opened_on,
+                "end": each.ended_on or max(trend.latest.date, each.opened_on) + timedelta(1),
+                "what": each.summary,
+            }
+            for each in trend.incidents
+            if each.kind == kind
+        ]
+        if spans:
+            shade = chart_of(spans).mark_rect(color=colour, opacity=0.1)
+            layers.append(shade.encode(x="date:T", x2="end:T", tooltip=alt.Tooltip("what:N", title="Incident")))
+    if marks:
+        rules = chart_of(marks).encode(x="date:T", tooltip=alt.Tooltip("label:N", title="Change"))
+        layers.append(rules.mark_rule(color=GREY, opacity=0.6, strokeWidth=alt.expr("datum.is_break ? 3 : 1")))
+        # A version for every day would be a smear of labels.
+        if len(marks) <= 20:
+            layers.append(
+                rules.mark_text(color=GREY, angle=270, align="right", dx=-2, dy=-8, limit=150).encode(
+                    y=alt.value(0), text="label:N"
+                )
+            )
+    return layers

@@ -1,0 +1,62 @@
+"""What the pages read, cached until the store next changes."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import streamlit as st
+
+from werwatch.pipeline import Workspace
+from werwatch.pipeline.analysis.overview import Trend
+from werwatch.pipeline.analysis.utterances import Utterances
+from werwatch.pipeline.errors import NotFoundError
+from werwatch.pipeline.workspace import locate
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Version = tuple[object, ...]
+
+
+@st.cache_resource(show_spinner=False)
+def _open(path: Path) -> Workspace:
+    return Workspace(path)
+
+
+def workspace() -> Workspace:
+    return _open(locate(None))
+
+
+def version() -> Version:
+    """Changes whenever the store or the settings do. Empty when there is no workspace."""
+    try:
+        return workspace().version
+    except NotFoundError:
+        return ()
+
+
+@st.cache_resource(show_spinner=False, max_entries=32)
+def _remember(key: str, _compute: Callable[[], Any]) -> Any:
+    return _compute()
+
+
+def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For functions of ids and names. Results are shared between viewers, and must not be changed."""
+
+    @wraps(function)
+    def lookup(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        key = repr((function.__module__, function.__name__, version(), args, kwargs))
+        result: Result = _remember(key, lambda: function(*args, **kwargs))
+        return result
+
+    return lookup
+
+
+@cached
+def trends() -> list[Trend]:
+    return workspace().trends()
+
+
+@cached
+def utterances(run_id: int) -> Utterances:
+    return workspace().utterances(run_id)

@@ -1,0 +1,82 @@
+"""Pages and choices. The address bar holds every choice, so that any view can be linked to."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from werwatch.dashboard import data
+from werwatch.pipeline.analysis.overview import Trend
+
+
+def install(pages: Mapping[str, tuple[Callable[[], None], str, str]]) -> st.Page:
+    """Show the navigation bar, and return the current page. The first is the home page."""
+    st.session_state["pages"] = {
+        path: st.Page(show, title=title, icon=icon, url_path=path, default=not place)
+        for place, (path, (show, title, icon)) in enumerate(pages.items())
+    }
+    return st.navigation(list(st.session_state["pages"].values()), position="top")
+
+
+def _strings(parameters: Mapping[str, object]) -> dict[str, str]:
+    return {name: str(value) for name, value in parameters.items() if value is not None}
+
+
+def go(page: str, **parameters: object) -> NoReturn:
+    st.switch_page(st.session_state["pages"][page], query_params=_strings(parameters))
+
+
+def link(page: str, label: str, icon: str, **parameters: object) -> None:
+    """`label` is Markdown, so it must not hold users' text."""
+    st.page_link(st.session_state["pages"][page], label=label, icon=icon, query_params=_strings(parameters))
+
+
+def _bound(parameter: str, value: str) -> dict[str, Any]:
+    """The arguments that tie a widget to a query parameter.
+
+    Streamlit's own binding leaves a default out of the address, and a default such as "the latest run" changes.
+    """
+    key = f"choice-{parameter}"
+    st.session_state[key] = value
+    return {"key": key, "on_change": lambda: st.query_params.update({parameter: st.session_state[key]})}
+
+
+def _chosen(parameter: str, options: Mapping[str, str], default: str | None) -> str:
+    wanted = [st.query_params.get(parameter), default, *options]
+    return next(value for value in wanted if value is not None and value in options)
+
+
+def select(label: str, parameter: str, options: Mapping[str, str], default: str | None = None) -> str:
+    """A drop-down list. `options` maps each value to what is shown for it."""
+    value = _chosen(parameter, options, default)
+    st.selectbox(label, list(options), format_func=options.__getitem__, **_bound(parameter, value))
+    return value
+
+
+def switch(label: str, parameter: str, options: Mapping[str, str]) -> str:
+    """A row of buttons. Their labels are Markdown, so they must not hold users' text."""
+    value = _chosen(parameter, options, None)
+    st.segmented_control(
+        label, list(options), format_func=options.__getitem__, required=True, **_bound(parameter, value)
+    )
+    return value
+
+
+def search(label: str, parameter: str, placeholder: str) -> str:
+    value = st.query_params.get(parameter, "")
+    st.text_input(label, placeholder=placeholder, type="search", **_bound(parameter, value))
+    return value
+
+
+def choose_series() -> Trend:
+    """Two lists that pick a series. The choice carries from page to page, and starts at the worst series."""
+    trends = data.trends()
+    last = st.session_state.get("series", trends[0].series)
+    testset = select(
+        "Test set", "testset", {name: name for name in sorted({t.series.testset for t in trends})}, last.testset
+    )
+    systems = {trend.series.system: trend for trend in trends if trend.series.testset == testset}
+    default = last.system if last.system in systems else next(iter(systems))
+    trend = systems[select("System", "system", {name: name for name in sorted(systems)}, default)]
+    st.session_state["series"] = trend.series
+    return trend

@@ -1,0 +1,64 @@
+"""One series over time."""
+
+import streamlit as st
+
+from werwatch.dashboard import charts, navigation, text
+from werwatch.pipeline.analysis.overview import Trend
+from werwatch.pipeline.wording import percent, relative
+
+
+def show() -> None:
+    headline = st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        trend = navigation.choose_series()
+        view = navigation.switch("Show", "view", {"rate": trend.latest.metric, "ser": "SER", "edits": "S, D and I"})
+        with_interval = st.toggle("95% interval", value=True, disabled=view == "edits", help=_interval_help(trend))
+    with headline:
+        text.answer(_answer(trend))
+
+    chart = charts.edit_chart(trend) if view == "edits" else charts.rate_chart(trend, view == "ser", with_interval)
+    clicked = st.altair_chart(chart, on_select="rerun", selection_mode=charts.PICK, alt="The series' errors by date")
+    if picks := clicked["selection"].get(charts.PICK):
+        navigation.go("utterances", **trend.series._asdict(), run=picks[0]["run_id"])
+    text.aside("Click a point to open its run. Shaded spans are incidents, and upright lines are new versions.")
+
+    for incident in trend.incidents[::-1][:10]:
+        text.callout(incident.story, "bad" if incident.is_active else "neutral", incident.title)
+    with st.expander("Every run"):
+        st.dataframe(
+            [
+                {
+                    "Date": run.date,
+                    "Version": run.version or "",
+                    trend.latest.metric: run.error_rate,
+                    "SER": run.sentence_error_rate,
+                    "Substitutions": run.substitutions,
+                    "Deletions": run.deletions,
+                    "Insertions": run.insertions,
+                    "Reference tokens": run.ref_tokens,
+                    "Coverage": run.coverage,
+                }
+                for run in trend.runs[::-1]
+            ],
+            column_config=dict.fromkeys(
+                (trend.latest.metric, "SER", "Coverage"), st.column_config.NumberColumn(format="percent")
+            ),
+            hide_index=True,
+        )
+
+
+def _answer(trend: Trend) -> str:
+    run = trend.latest
+    sentence = f"{trend.series}: {run.metric} {percent(run.error_rate)} on {run.date}"
+    if trend.baseline is None or run.error_rate is None:
+        return f"{sentence}, with no baseline yet."
+    if percent(run.error_rate) == percent(trend.baseline):
+        return f"{sentence}, level with its baseline."
+    return f"{sentence}, {relative(run.error_rate, trend.baseline)} against a baseline of {percent(trend.baseline)}."
+
+
+def _interval_help(trend: Trend) -> str:
+    return (
+        f"Where the rate would lie with another {trend.latest.clusters:,} {trend.latest.cluster_unit}s like these. "
+        "Every run has the same ones, so a change far smaller than this band can still be real."
+    )
