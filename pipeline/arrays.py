@@ -28,11 +28,12 @@ def cut(data: Any, offsets: Integers, kind: pa.DataType | None = None) -> pa.Arr
     return pa.Array.from_buffers(kind or pa.large_string(), len(offsets) - 1, buffers)
 
 
-def strings(values: Iterable[str], encoding: str = "utf-8") -> pa.Array:
-    """An array of text, or of bytes in any encoding but UTF-8. A lone surrogate becomes a question mark."""
-    encoded = [value.encode(encoding, "replace") for value in values]
-    kind = pa.large_string() if encoding == "utf-8" else pa.large_binary()
-    return cut(b"".join(encoded), offsets_of(list(map(len, encoded))), kind)
+def strings(values: Iterable[str]) -> pa.Array:
+    """A lone surrogate, which JSON can spell but UTF-8 cannot, becomes a question mark."""
+    texts = list(values)
+    joined = "".join(texts)
+    sizes = map(len, texts) if joined.isascii() else (len(text.encode("utf-8", "replace")) for text in texts)
+    return cut(joined.encode("utf-8", "replace"), offsets_of(list(sizes)))
 
 
 def string(value: str) -> pa.Scalar:

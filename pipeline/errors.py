@@ -5,7 +5,7 @@ class WerwatchError(Exception):
     """The base of every error that werwatch raises on purpose."""
 
 
-class InputError(WerwatchError, ValueError):
+class InputError(WerwatchError):
     """A file or an argument cannot be used as it is."""
 
 

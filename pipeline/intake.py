@@ -80,7 +80,7 @@ class InboxReader:
 
     def _take(self, entry: Entry) -> None:
         old, arrival = self._known.get(entry.name), entry.arrival
-        content_hash, marked, cause = old and old.content_hash, None, entry.fault
+        content_hash, marked, cause = old.content_hash if old else None, None, entry.fault
         try:
             if arrival:
                 content_hash, marked = self._mark(entry, arrival, old)

@@ -17,8 +17,8 @@ from werwatch.pipeline.metrics import ERROR_RATE, SENTENCE_ERROR_RATE
 from werwatch.pipeline.pairing import NoMatchError
 from werwatch.pipeline.references import Clusters
 from werwatch.pipeline.run import Arrival, Run
-from werwatch.pipeline.scores import COUNT_COLUMNS, OUTPUT_PREFIX, Marker, Score
-from werwatch.pipeline.scoring.counts import Counts
+from werwatch.pipeline.scores import OUTPUT_PREFIX, Marker, Score
+from werwatch.pipeline.scoring.counts import COUNT_COLUMNS, Counts
 from werwatch.pipeline.slices import Slicing
 from werwatch.pipeline.stats import estimate
 from werwatch.pipeline.store.store import Store, Writer, now

@@ -11,7 +11,7 @@ from werwatch.pipeline.scoring.counts import Counts
 
 @dataclass(frozen=True)
 class Metric:
-    """`count` and `size` name attributes of `Counts`. A metric with no `label` takes its test set's: WER, CER or MER."""
+    """`count` and `size` name attributes of `Counts`. With no `label` it is the test set's WER, CER or MER."""
 
     count: str
     size: str

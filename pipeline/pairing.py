@@ -77,7 +77,8 @@ def _by_line(references: Transcripts, outputs: Transcripts) -> pa.Table:
     surplus = outputs.texts[len(references) :]
     if len(outputs) < len(references) or len(arrays.layout(surplus)[0]):
         raise InputError(
-            f"{outputs.name} has {len(outputs):,} lines but {references.name} has {len(references):,}; without ids they "
-            "pair by line, so write an empty line for an empty output. If each line opens with an id, use --format kaldi"
+            f"{outputs.name} has {len(outputs):,} lines but {references.name} has {len(references):,}; "
+            "without ids they pair by line, so write an empty line for an empty output. "
+            "If each line opens with an id, use --format kaldi"
         )
     return outputs.table[: len(references)]

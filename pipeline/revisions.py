@@ -17,6 +17,7 @@ from werwatch.pipeline.store.store import Store, now
 from werwatch.pipeline.testset import TestSet
 from werwatch.pipeline.text.normalisation import Normalisation
 from werwatch.pipeline.text.script import script_of
+from werwatch.pipeline.wording import plural
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 """Wraps the items of a long job, with a description of it, as `rich.progress.track` does."""
@@ -36,6 +37,21 @@ class Revision:
     behind_break: int = 0
     """Earlier runs that lack some or all of today's utterances, and so are not compared with later ones."""
     notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        testset = self.testset
+        state = "is now" if self.changed else "is unchanged at"
+        size = f"{plural(testset.utterances, 'utterance')}, {testset.metric}, profile {testset.profile}"
+        sentences = [f'Test set "{testset.name}" {state} revision {testset.revision} ({size}).']
+        if self.rescored:
+            sentences.append(f"Rescored {plural(self.rescored, 'run')}.")
+        if self.behind_break:
+            sentences.append(f"Behind a break, for lack of the new utterances: {plural(self.behind_break, 'run')}.")
+        return " ".join(sentences)
+
+    def as_dict(self) -> dict[str, Any]:
+        outcome = {"changed": self.changed, "rescored": self.rescored, "behind_break": self.behind_break}
+        return self.testset.as_dict() | outcome | {"notes": self.notes}
 
 
 @dataclass(frozen=True)

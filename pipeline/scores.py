@@ -17,14 +17,13 @@ from werwatch.pipeline.formats.transcripts import Transcripts
 from werwatch.pipeline.pairing import NoMatchError, Pairing, pair
 from werwatch.pipeline.references import read_references, without_final_blanks
 from werwatch.pipeline.scoring.alignment import Step
-from werwatch.pipeline.scoring.counts import Counts
+from werwatch.pipeline.scoring.counts import COUNT_COLUMNS, Counts
 from werwatch.pipeline.scoring.scorer import Scorer
 from werwatch.pipeline.text.normalisation import Normalisation, Rules
 from werwatch.pipeline.text.script import script_of
 
 Texts = Sequence[str] | Mapping[str, str]
 
-COUNT_COLUMNS = ("ref_tokens", "substitutions", "deletions", "insertions")
 OUTPUT_PREFIX = "output_"
 """Marks the columns of metadata that came with the outputs."""
 
@@ -58,10 +57,8 @@ class Score(Counts):
         """The notes, and a sentence each on missing outputs and on unknown ids."""
         remarks = list(self.notes)
         if self.missing:
-            absent = self.rows["id"].filter(self.rows["hyp"].is_null())
-            remarks.append(
-                f"no output for {self.missing:,} of {self.utterances:,} utterances, counted as deletions: {_some(absent)}"
-            )
+            absent = _some(self.rows["id"].filter(self.rows["hyp"].is_null()))
+            remarks.append(f"no output for {self.missing:,} of {self.utterances:,} ids, scored as deleted: {absent}")
         if len(self.unknown):
             remarks.append(
                 f"unknown ids in {len(self.unknown):,} of the outputs, not scored: {_some(self.unknown['id'])}"

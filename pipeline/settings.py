@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
-from werwatch.pipeline.errors import SettingsError
+from werwatch.pipeline.errors import InputError, SettingsError
 from werwatch.pipeline.formats.source import ReadOptions
 from werwatch.pipeline.text.normalisation import Normalisation, Rules
 
@@ -62,6 +62,12 @@ class SystemSettings:
     alerts: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        try:
+            self.check()
+        except InputError as error:
+            raise ValueError(error) from None  # which pydantic reports with the table's name
+
+    def check(self) -> None:
         ReadOptions(self.format, self.encoding or "utf-8", self.columns or {})
 
 
@@ -73,8 +79,8 @@ class TestSetSettings(SystemSettings):
     ignore: tuple[str, ...] = ()
     systems: dict[str, SystemSettings] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check(self) -> None:
+        super().check()
         self.normalisation("default", "word")
 
     def normalisation(self, profile: str, unit: str) -> Normalisation:

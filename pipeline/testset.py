@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from werwatch.pipeline.slices import Slice
 from werwatch.pipeline.text.normalisation import Normalisation, Rules
@@ -47,3 +48,7 @@ class TestSet:
     @property
     def slices(self) -> list[Slice]:
         return list(map(Slice, self.slice_columns, self.slice_values))
+
+    def as_dict(self) -> dict[str, Any]:
+        shown = ("name", "revision", "signature", "utterances", "metric", "profile", "unit", "added_at")
+        return {name: getattr(self, name) for name in shown}

@@ -1,5 +1,7 @@
 """Numbers in words, so that the CLI, the dashboard and a notification put them the same way."""
 
+from collections.abc import Sequence
+
 
 def percent(rate: float | None) -> str:
     return "n/a" if rate is None else f"{rate:.2%}"
@@ -7,7 +9,7 @@ def percent(rate: float | None) -> str:
 
 def points(change: float) -> str:
     """A difference of two rates, in percentage points."""
-    return f"{change * 100:+.2f}" if abs(change) >= 0.001 or not change else f"{change * 100:+.3f}"
+    return f"{change * 100:+z.3f}" if 5e-6 <= abs(change) < 0.001 else f"{change * 100:+z.2f}"
 
 
 def relative(value: float, base: float) -> str:
@@ -18,3 +20,7 @@ def relative(value: float, base: float) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

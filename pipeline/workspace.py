@@ -30,6 +30,7 @@ from werwatch.pipeline.scores import Texts
 from werwatch.pipeline.settings import Settings
 from werwatch.pipeline.store.store import Store
 from werwatch.pipeline.testset import TestSet
+from werwatch.pipeline.wording import percent
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,15 @@ class Report:
     revisions: list[Revision]
     intake: Intake
     changes: list[Change]
+
+    def lines(self) -> list[str]:
+        """What is new, for a person or a log."""
+        lines = list(map(str, self.revisions))
+        for run in self.intake.scored:
+            lines.append(f"Scored {run.source}: {run.metric} {percent(run.error_rate)}")
+            lines += [f"  Note: {note}" for note in run.notes]
+        lines += [f"Rejected {record.cause}" for record in self.intake.newly_rejected]
+        return lines + list(map(str, self.changes))
 
 
 class Workspace:
@@ -71,6 +81,12 @@ class Workspace:
     def settings(self) -> Settings:
         """Read afresh each time, so that a running service follows edits."""
         return settings.load(self.path / settings.FILE_NAME)
+
+    @property
+    def version(self) -> tuple[object, ...]:
+        """Changes whenever the store or the settings do, which makes it a key for caches."""
+        file = self.path / settings.FILE_NAME
+        return str(self.path), self.store.catalog.version, file.exists() and file.stat().st_mtime_ns
 
     @property
     def inbox(self) -> Inbox:

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import Any, Literal
 
 from werwatch.pipeline.run import Series
+from werwatch.pipeline.wording import listed
 
 Kind = Literal["regression", "data"]
 Severity = Literal["warning", "critical"]
@@ -60,6 +61,22 @@ class Incident(Episode):
     @property
     def is_active(self) -> bool:
         return self.state in ACTIVE
+
+    @property
+    def title(self) -> str:
+        what = "Regression" if self.kind == "regression" else "Data problem"
+        return f"{what} in {self.series}: {self.state}" + (f", {self.severity}" if self.is_active else "")
+
+    @property
+    def story(self) -> str:
+        """The summary, and when it happened."""
+        events = [f"began on {self.onset}" + (f" with version {self.version}" if self.version else "")]
+        events += [f"was found on {self.opened_on}"] if self.opened_on != self.onset else []
+        events += [f"ended on {self.ended_on}"] if self.ended_on else []
+        return f"{self.summary.rstrip('.')}. It {listed(events)}."
+
+    def __str__(self) -> str:
+        return f"Incident {self.incident_id}. {self.title}. {self.story}"
 
     def as_dict(self) -> dict[str, Any]:
         first = ("incident_id", "kind", "state", "testset", "system", "opened_on", "summary")

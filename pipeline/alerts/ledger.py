@@ -16,6 +16,10 @@ class Change(NamedTuple):
     action: str | None = None
     note: str = ""
 
+    def __str__(self) -> str:
+        incident = self.incident
+        return f"Incident {incident.incident_id} {self.action} ({incident.kind}, {incident.series}): {self.note}"
+
 
 def reconcile(series: Series, stored: Sequence[Incident], episodes: Sequence[Episode], next_id: int) -> list[Change]:
     unclaimed, changes = list(stored), []

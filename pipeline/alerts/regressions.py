@@ -70,7 +70,8 @@ class RegressionWalk:
         if not baseline.rows:
             return Judgement(runs[row].run_id, status)
         threshold = float(baseline.level[0] + self._rules.reach(STEP)[0]) if baseline.knows_noise else None
-        return Judgement(runs[row].run_id, status, *baseline.level[:2].tolist(), threshold, self._typical_run_id())
+        rate, sentence_rate = baseline.level[:2].tolist()
+        return Judgement(runs[row].run_id, status, rate, sentence_rate, threshold, self._typical_run_id())
 
     def accept(self, day: date) -> None:
         """A person has taken the open regression as the new normal."""

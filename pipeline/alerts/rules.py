@@ -68,7 +68,7 @@ class Rules:
     @property
     def floor(self) -> Floats:
         """The least rise in each signal that matters in practice."""
-        return np.maximum(self._relative_floor * self._baseline.level, self._least_rise)
+        return np.asarray(np.maximum(self._relative_floor * self._baseline.level, self._least_rise))
 
     def reach(self, horizon: Horizon) -> Floats:
         """How far above the baseline each signal may go over this horizon."""
@@ -117,7 +117,7 @@ class Rules:
         """No one test may veto: a single broken speaker never satisfies the clustered one."""
         history, base = self._history, self._baseline.rows[-_RECENT_BASELINE_RUNS:]
         old, new = (float(history.counts[list(rows), finding.column].mean()) for rows in (base, finding.rows))
-        # Treating errors as unpaired Poisson counts is the weakest test, but needs no utterances and no degrees of freedom.
+        # Taking errors as unpaired Poisson counts is the weakest test, but needs no utterances to be read.
         unpaired = 2 * float(special.ndtr((old - new) / math.sqrt(max(old + new, 1))))
         if unpaired * max(self._slices, 1) < _EARLY_P_VALUE:
             return unpaired

@@ -1,5 +1,6 @@
 """Rows of cells, from a delimited file or a sheet: finds the header, or does without one."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from werwatch.pipeline.formats import columns
 from werwatch.pipeline.formats.source import Source
 from werwatch.pipeline.formats.transcripts import Transcripts, looks_like_id
 
+_FOOTER = re.compile(r"(?i)(?:(?:grand )?totals?|average|合计|总计|平均)[:：]?|```")
 _TITLE_ROWS = 30
 _SAMPLE_ROWS = 200
 
@@ -52,6 +54,8 @@ def from_grid(source: Source, rows: pa.Array, lines: arrays.Integers) -> Transcr
         names, header_line, kept = sample[header[1]], int(lines[kept[header[1]]]), kept[header[1] + 1 :]
     else:
         names = _names_without_header(source, sample, int(lines[kept[0]]))
+    if len(kept) > 1 and _FOOTER.fullmatch(cells[bounds[kept[-1]]].as_py()):
+        kept = kept[:-1]
     if len(wide := kept[widths[kept] > len(names)]):
         message = f"{widths[wide[0]]} cells where {len(names)} are expected; quote text that holds the separator"
         raise source.error(message, int(lines[wide[0]]))

@@ -21,6 +21,7 @@ Side = Literal["ref", "hyp", "metadata"]
 
 ROLES = ("id", "text", "ref", "hyp", "speaker", "start")
 _SAMPLE_LINES = 200
+_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -112,11 +113,14 @@ class Source:
     @cached_property
     def lines(self) -> pa.Array:
         """Every line, blank ones too, each with its newline."""
-        utf8 = self.text.encode("utf-8", "replace")
-        newlines = np.frombuffer(utf8, np.uint8) == ord("\n")
-        self.check(np.count_nonzero(newlines), limits.ROWS, "lines")
+        is_unchanged = self.text.isascii() and len(self.text) == len(self.data) and b"\r" not in self.data
+        utf8 = self.data if is_unchanged else self.text.encode("utf-8", "replace")
+        self.check(utf8.count(b"\n"), limits.ROWS, "lines")
+        # Block by block, the comparison's scratch space stays in the processor's cache.
+        view = np.frombuffer(utf8, np.uint8)
+        ends = [np.flatnonzero(view[at : at + _BLOCK] == ord("\n")) + at + 1 for at in range(0, len(view), _BLOCK)]
         last = [] if utf8.endswith(b"\n") or not utf8 else [len(utf8)]
-        return arrays.cut(utf8, np.concatenate([[0], np.flatnonzero(newlines) + 1, np.array(last, np.int64)]))
+        return arrays.cut(utf8, np.concatenate([[0], *ends, np.array(last, np.int64)]))
 
     def filled_lines(self) -> tuple[pa.Array, arrays.Integers]:
         """The lines that are not blank, trimmed, and their numbers."""

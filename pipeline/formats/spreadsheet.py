@@ -34,9 +34,7 @@ def _sheets(source: Source) -> dict[str, list[list[str]]]:
         unzipped = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(source.data)).infolist())
         source.check(unzipped, limits.SPREADSHEET_BYTES, "bytes once unzipped")
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(source.data))
-        return {
-            name: [[as_text(cell) for cell in row] for row in workbook.get_sheet_by_name(name).to_python(False)]
-            for name in workbook.sheet_names
-        }
+        sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names]
+        return {sheet.name: [list(map(as_text, row)) for row in sheet.to_python(False)] for sheet in sheets}
     except (zipfile.BadZipFile, CalamineError, NotImplementedError, OSError, ValueError) as error:
         raise source.error(f"this is not a readable xlsx workbook ({error})") from None

@@ -79,10 +79,7 @@ class Transcripts:
         return replace(self, notes=(*self.notes, f"{self.name}: {note}"))
 
     def sorted_by_id(self) -> "Transcripts":
-        ids = self.ids
-        if pc.all(pc.less(ids[:-1], ids[1:]), min_count=0).as_py():
-            return self
-        return replace(self, table=self.table.take(pc.sort_indices(ids)))
+        return self if _is_ascending(self.ids) else replace(self, table=self.table.take(pc.sort_indices(self.ids)))
 
     @cached_property
     def content_hash(self) -> str:
@@ -95,6 +92,10 @@ class Transcripts:
             digest.update(offsets.astype("<i8").data)
             digest.update(utf8.data)
         return digest.hexdigest()[:16]
+
+
+def _is_ascending(ids: pa.Array) -> bool:
+    return bool(pc.all(pc.less(ids[:-1], ids[1:]), min_count=0).as_py())
 
 
 def line_ids(count: int) -> pa.Array:
@@ -115,13 +116,12 @@ def with_unique_ids(
     blank = np.flatnonzero(np.diff(arrays.layout(ids)[1]) == 0)
     if len(blank):
         raise _at(source, "the id is empty; every utterance needs one", int(lines[blank[0]]), place)
-    codes = arrays.to_numpy(ids.dictionary_encode().indices)
-    # Codes count up from 0 in order of first appearance, so the first one out of step is the first repeat.
-    repeats = np.flatnonzero(codes != np.arange(len(codes)))
-    if len(repeats):
-        row = int(repeats[0])
-        message = f'id "{ids[row].as_py()}" is also on {place} {lines[codes[row]]}; ids must be unique'
-        raise _at(source, message, int(lines[row]), place)
+    if not _is_ascending(ids):
+        codes = arrays.to_numpy(ids.dictionary_encode().indices)
+        # Codes count up from 0 in order of first appearance, so the first one out of step is the first repeat.
+        for row in np.flatnonzero(codes != np.arange(len(codes)))[:1].tolist():
+            message = f'id "{ids[row].as_py()}" is also on {place} {lines[codes[row]]}; ids must be unique'
+            raise _at(source, message, int(lines[row]), place)
     return Transcripts(str(source.path), arrays.table(columns))
 
 

@@ -54,7 +54,9 @@ def count(refs: list[str], hyps: list[str]) -> Integers:
 def align(ref: str, hyp: str) -> list[Step]:
     steps = []
     for ref_piece, hyp_piece in _cut(ref, hyp) if len(ref) * len(hyp) > _LONG else [(ref, hyp)]:
-        for tag, i, i_end, j, j_end in Levenshtein.editops(ref_piece, hyp_piece, weights=_WEIGHTS).as_opcodes():
+        for tag, i, i_end, j, j_end in (
+            Levenshtein.editops(ref_piece, hyp_piece, weights=_WEIGHTS).as_opcodes().as_list()
+        ):
             operation = _OPERATIONS.get(tag, "insertion")
             refs, hyps = ref_piece[i:i_end], hyp_piece[j:j_end]
             steps += [Step(operation, refs[k : k + 1], hyps[k : k + 1]) for k in range(max(len(refs), len(hyps)))]

@@ -7,6 +7,8 @@ import pyarrow as pa
 
 from werwatch.pipeline import arrays
 
+COUNT_COLUMNS = ("ref_tokens", "substitutions", "deletions", "insertions")
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -22,10 +24,12 @@ class Counts:
     @classmethod
     def of(cls, utterances: pa.Table) -> "Counts":
         """Sum a table of scored utterances."""
-        tokens, *edits = (arrays.to_numpy(utterances[field.name]) for field in fields(Counts)[:4])
-        wrong = arrays.to_numpy(utterances["errors"]) > 0
-        totals = [int(column.sum()) for column in (tokens, *edits)]
-        return Counts(*totals, len(utterances), int(wrong.sum()), utterances["hyp"].null_count)
+        return Counts(
+            **{name: int(arrays.to_numpy(utterances[name]).sum()) for name in COUNT_COLUMNS},
+            utterances=len(utterances),
+            sentence_errors=int((arrays.to_numpy(utterances["errors"]) > 0).sum()),
+            missing=utterances["hyp"].null_count,
+        )
 
     def __add__(self, other: Self) -> "Counts":
         return Counts(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(Counts)))

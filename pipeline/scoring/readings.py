@@ -4,110 +4,120 @@ The reference always keeps its canonical readings, so that every system has the 
 """
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from rapidfuzz.distance import Levenshtein
 
 from werwatch.pipeline.text.encoder import Encoded, Span
 
-_CONTEXT = 12
+_CONTEXT = 16
 """Tokens on each side of a choice by which its readings are judged. This keeps the cost linear."""
 _SHORT = 64
+_MARGIN = 6
 _ROUNDS = 3
 
 
 def settle(ref: Encoded, hyp: Encoded) -> str:
     """The output with its best readings, and credited wherever it says another valid reading of the reference."""
-    codes, spans = hyp
+    if not ref.spans and not hyp.spans:
+        return hyp.codes
+    if len(hyp.codes) <= _SHORT:
+        return _settle_piece(ref, hyp)
+    pieces, ref_spans, hyp_spans = [], deque(ref.spans), deque(hyp.spans)
+    for (i, j), (i_end, j_end) in pairwise([(0, 0), *_safe_cuts(ref, hyp), (len(ref.codes), len(hyp.codes))]):
+        pieces.append(_settle_piece(_piece(ref.codes, ref_spans, i, i_end), _piece(hyp.codes, hyp_spans, j, j_end)))
+    return "".join(pieces)
+
+
+def _safe_cuts(ref: Encoded, hyp: Encoded) -> Iterator[tuple[int, int]]:
+    """Points amid a run of matches, clear of any choice, where no reading can change the alignment."""
+    ref_near, hyp_near = _near_choices(ref), _near_choices(hyp)
+    for tag, i, i_end, j, _ in Levenshtein.opcodes(ref.codes, hyp.codes, score_hint=len(ref.codes) // 4).as_list():
+        if tag == "equal":
+            for step in range(_MARGIN, i_end - i - _MARGIN + 1, _SHORT // 2):
+                if not ref_near[i + step] and not hyp_near[j + step]:
+                    yield i + step, j + step
+
+
+def _near_choices(text: Encoded) -> bytearray:
+    near = bytearray(len(text.codes) + _MARGIN + 1)
+    for start, end, _ in text.spans:
+        low, high = max(start - _MARGIN + 1, 0), end + _MARGIN
+        near[low:high] = b"\1" * (high - low)
+    return near
+
+
+def _piece(codes: str, remaining: deque[Span], start: int, end: int) -> Encoded:
+    """A stretch of an utterance, with those of the remaining spans that lie in it."""
+    spans = []
+    while remaining and remaining[0].start <= end:
+        span = remaining.popleft()
+        spans.append(Span(span.start - start, span.end - start, span.readings))
+    return Encoded(codes[start:end], spans)
+
+
+def _settle_piece(ref: Encoded, hyp: Encoded) -> str:
+    codes = _closest(hyp, ref.codes).codes
+    if not ref.spans or codes == ref.codes:
+        return codes
+    # Find how the output read the reference's choices, and put the canonical reading wherever it said one in full.
+    heard = _closest(ref, codes)
+    to_output, credited, position = _positions(heard.codes, codes), "", 0
+    for start, end, readings in heard.spans:
+        place = to_output(start)
+        if place >= position and codes.startswith(heard.codes[start:end], place):
+            credited += codes[position:place] + readings[0]
+            position = place + end - start
+    return min(codes, credited + codes[position:], key=lambda candidate: Levenshtein.distance(ref.codes, candidate))
+
+
+def _closest(text: Encoded, target: str) -> Encoded:
+    """The text with the readings that bring it nearest to the target."""
     for _ in range(_ROUNDS):
-        before = codes
-        codes, spans = _improve(ref.codes, codes, spans)
-        # A second round helps only neighbouring choices, each of which was judged beside the other's old reading.
-        if codes == before or len(spans) < 2:
+        before, text = text, _improve(text, target)
+        # Another round helps only neighbouring choices, each of which was judged beside the other's old reading.
+        if text.codes == before.codes or len(text.spans) < 2:
             break
-    if ref.spans and codes != ref.codes:
-        codes, _ = _improve(ref.codes, codes, list(_other_readings(ref, codes)))
-    return codes
+    return text
+
+
+def _improve(text: Encoded, target: str) -> Encoded:
+    """Give each choice in turn the reading that leaves the fewest errors around it."""
+    codes, spans = text
+    if not spans or codes == target:
+        return text
+    to_target = _positions(codes, target) if len(codes) > _SHORT else None
+    context = _CONTEXT if to_target else _SHORT
+    settled, settled_spans, position = "", [], 0
+    for start, end, readings in spans:
+        settled += codes[position:start]
+        left, reading, right = settled[-context:], codes[start:end], codes[end : end + context]
+        window = target[to_target(start - context) : to_target(end + context)] if to_target else target
+        if left + reading + right != window:
+            # Among equally good readings, one that the target holds wins, and then the one already chosen.
+            candidates = sorted([reading, *readings], key=window.__contains__, reverse=True)
+            errors = [Levenshtein.distance(f"{left}{said}{right}", window) for said in candidates]
+            reading = candidates[errors.index(min(errors))]
+        settled_spans.append(Span(len(settled), len(settled) + len(reading), readings))
+        settled += reading
+        position = end
+    settled += codes[position:]
+    if to_target and Levenshtein.distance(settled, target) > Levenshtein.distance(codes, target):
+        return text
+    return Encoded(settled, settled_spans)
 
 
 def _positions(source: str, target: str) -> Callable[[int], int]:
     """Maps a position in `source` to the one that is aligned with it in `target`."""
-    blocks = Levenshtein.opcodes(source, target, score_hint=len(source) // 8).as_list()
+    blocks = Levenshtein.opcodes(source, target).as_list()
     starts = [block[1] for block in blocks]
 
     def position(index: int) -> int:
-        if index <= 0 or index >= len(source):
-            return 0 if index <= 0 else len(target)
+        if not 0 <= index < len(source):
+            return 0 if index < 0 else len(target)
         _, start, _, target_start, target_end = blocks[bisect_right(starts, index) - 1]
-        return int(min(target_start + index - start, target_end))
+        return min(target_start + index - start, target_end)
 
     return position
-
-
-def _improve(ref: str, hyp: str, spans: list[Span]) -> Encoded:
-    """Give each span in turn the reading that leaves the fewest errors around it."""
-    if not spans or hyp == ref:
-        return Encoded(hyp, spans)
-    context = _CONTEXT if len(hyp) > _SHORT else _SHORT
-    to_ref = _positions(hyp, ref) if len(hyp) > _SHORT else None
-    settled, settled_spans, position = "", [], 0
-    for start, end, readings in spans:
-        settled += hyp[position:start]
-        left, reading, right = settled[-context * 2 :], hyp[start:end], hyp[end : end + context]
-        # The windows reach back further than forward, since what lies behind is already settled.
-        window = ref[to_ref(start - len(left)) : to_ref(end + context)] if to_ref else ref
-        if left + reading + right != window:
-            reading = min(
-                [reading, *readings],
-                key=lambda said: (Levenshtein.distance(left + said + right, window), said not in window),
-            )
-        settled_spans.append(Span(len(settled), len(settled) + len(reading), readings))
-        settled += reading
-        position = end
-    settled += hyp[position:]
-    if to_ref and _errors(ref, settled) > _errors(ref, hyp):
-        return Encoded(hyp, spans)
-    return Encoded(settled, settled_spans)
-
-
-def _errors(ref: str, hyp: str) -> int:
-    return Levenshtein.distance(ref, hyp, score_hint=len(ref) // 8)
-
-
-def _other_readings(ref: Encoded, hyp: str) -> Iterator[Span]:
-    """Where the output holds a valid reading of one of the reference's choices, with the canonical one to offer."""
-    to_hyp, taken = _positions(ref.codes, hyp), 0
-    for choice in ref.spans:
-        near = max(taken, to_hyp(choice.start))
-        if hyp.startswith(choice.readings[0], near) and to_hyp(choice.end) - near == choice.end - choice.start:
-            continue
-        if place := _likeliest_place(ref.codes, choice, hyp, near, taken):
-            taken = place[1]
-            yield Span(*place, choice.readings[:1])
-
-
-def _likeliest_place(ref: str, choice: Span, hyp: str, near: int, taken: int) -> tuple[int, int] | None:
-    before, after = ref[max(0, choice.start - _CONTEXT) : choice.start], ref[choice.end : choice.end + _CONTEXT]
-
-    def misfit(place: tuple[int, int]) -> tuple[int, int, int]:
-        start, end = place
-        errors = Levenshtein.distance(hyp[max(0, start - len(before)) : start], before)
-        errors += Levenshtein.distance(hyp[end : end + len(after)], after)
-        return errors + abs(start - near), start - end, start
-
-    places = [
-        (start, start + len(reading))
-        for reading in choice.readings
-        for start in (
-            _occurrences(reading, hyp, max(taken, near - _CONTEXT), near + _CONTEXT + len(reading))
-            if reading
-            else [near]
-        )
-    ]
-    return min(places, key=misfit, default=None)
-
-
-def _occurrences(reading: str, hyp: str, low: int, high: int) -> Iterator[int]:
-    while (low := hyp.find(reading, low, high)) >= 0:
-        yield low
-        low += 1

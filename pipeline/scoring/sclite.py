@@ -11,7 +11,8 @@ from werwatch.pipeline.scoring.alignment import Step
 
 MARKS = ("{", "/", "}", "@")
 
-_SUBSTITUTION, _GAP = 4, 3
+# Taking the empty alternative `@` costs a little, so that it loses ties.
+_SUBSTITUTION, _GAP, _NOTHING = 4000, 3000, 1
 _DIAGONAL, _INSERTION, _DELETION = range(3)
 
 
@@ -21,6 +22,7 @@ class _Node:
 
     word: str
     follows: list[int]
+    is_nothing: bool = False
 
 
 def count(refs: list[str], hyps: list[str], marks: str) -> Integers:
@@ -53,7 +55,7 @@ def align(ref: str, hyp: str, marks: str) -> list[Step]:
             column -= 1
             steps.append(Step("insertion", "", hyp[column]))
         elif move == _DELETION:
-            steps.append(Step("deletion", node.word, ""))
+            steps += [] if node.is_nothing else [Step("deletion", node.word, "")]
             at = node.follows[0]
         else:
             column -= 1
@@ -63,7 +65,7 @@ def align(ref: str, hyp: str, marks: str) -> list[Step]:
 
 
 def _network(ref: str, marks: str) -> list[_Node]:
-    opening, bar, closing, nothing = marks
+    opening, bar, closing, nothing = list(marks)
     nodes, last = [_Node("", [])], 0
     forks: list[tuple[int, list[int]]] = []
     balanced = ref.count(opening) == ref.count(closing)
@@ -73,8 +75,11 @@ def _network(ref: str, marks: str) -> list[_Node]:
         elif code == bar and forks:
             forks[-1][1].append(last)
             last = forks[-1][0]
-        elif code != nothing or not forks:
-            nodes.append(_Node("", [*forks.pop()[1], last]) if code == closing and forks else _Node(code, [last]))
+        else:
+            is_join = code == closing and forks
+            nodes.append(
+                _Node("", [*forks.pop()[1], last]) if is_join else _Node(code, [last], bool(forks) and code == nothing)
+            )
             last = len(nodes) - 1
     return nodes
 
@@ -89,8 +94,8 @@ def _best_moves(nodes: list[_Node], hyp: str) -> list[Integers]:
     for at, node in enumerate(nodes[1:], 1):
         if node.word:
             above = costs[node.follows[0]]
-            diagonal = above[:-1] + _SUBSTITUTION * (words != ord(node.word))
-            cost = above + _GAP
+            diagonal = above[:-1] + _SUBSTITUTION * ((words != ord(node.word)) | node.is_nothing)
+            cost = above + (_NOTHING if node.is_nothing else _GAP)
             np.minimum(cost[1:], diagonal, out=cost[1:])
             cost = np.minimum.accumulate(cost - inserting) + inserting
             move = np.full(len(cost), _DELETION, np.uint8)

@@ -13,8 +13,10 @@ _CHINESE_TAGS = "噪音|噪声|杂音|笑声?|音乐|咳嗽声?|静音|掌声|�
 _TAG_NAME = rf"(?:[^\s<>\[\]{HAN}{KANA}]+|{_CHINESE_TAGS})"
 _TAG = re.compile(rf"<{_TAG_NAME}>|\[{_TAG_NAME}\]|【(?:{_CHINESE_TAGS})】")
 
-_AMBIGUOUS = re.compile(rf"(?<![^\W{HAN}])(?<!')({'|'.join(AMBIGUOUS_ABBREVIATIONS)})(?![^\W{HAN}]|'\w)")
+# The look-behind follows the two letters, because a pattern that opens with a literal is searched much faster.
+_AMBIGUOUS = re.compile(rf"({'|'.join(AMBIGUOUS_ABBREVIATIONS)})(?<![^\W{HAN}]..)(?<!'..)(?![^\W{HAN}]|'\w)")
 _DEPENDS_ON_NEIGHBOURS = re.compile(rf"[0-9<\[【{{]|{_AMBIGUOUS.pattern}")
+_WORD = re.compile("[a-z]{3,}")
 _STRAY_APOSTROPHES = re.compile(r"''+")
 
 
@@ -48,7 +50,7 @@ def needs_context(piece: str) -> bool:
 def parse(text: str, mandarin: bool) -> list[str | Choice]:
     """Split an utterance into plain stretches and choices. `mandarin` decides for one that has no words at all."""
     text = _TAG.sub(" ", fold(text))
-    mandarin = bool(has_han(text)) or (mandarin and not re.search("[a-z]{3}", text))
+    mandarin = _is_mandarin(text) if has_han(text) else mandarin and not _WORD.search(text)
     parts: list[str | Choice] = []
     for position, stretch in enumerate(ALTERNATION.split(text)):
         if position % 2:
@@ -57,6 +59,11 @@ def parse(text: str, mandarin: bool) -> list[str | Choice]:
         for part in numbers.parse(stretch, mandarin):
             parts += _abbreviations(part) if isinstance(part, str) else [part]
     return parts
+
+
+def _is_mandarin(text: str) -> bool:
+    """An English sentence with one Chinese name in it still has its numbers read in English."""
+    return 2 * len(re.findall(f"[{HAN}]", text)) >= len(_WORD.findall(text))
 
 
 def _abbreviations(text: str) -> list[str | Choice]:

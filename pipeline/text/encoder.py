@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -62,6 +63,7 @@ class Encoder:
         self._pieces = _Memo[str, str](
             lambda piece: NEEDS_CONTEXT if self._profile.needs_context(piece) else self._plain[piece]
         )
+        self._spaced_pieces = _Memo[str, str](lambda text: "".join(map(self._pieces.__getitem__, text.split())))
         self._readings = _Memo[Choice, list[str]](
             lambda choice: list(dict.fromkeys(map(self._encode_plain, choice.readings())))
         )
@@ -104,11 +106,18 @@ class Encoder:
         utf8, bounds = arrays.layout(texts)
         cuts = _piece_offsets(utf8, bounds)
         pieces = arrays.cut(utf8, cuts).dictionary_encode()
-        distinct = ["".join(map(self._pieces.__getitem__, piece.split())) for piece in pieces.dictionary.to_pylist()]
-        utf32, offsets = arrays.layout(arrays.strings(distinct, "utf-32-le").take(pieces.indices))
+        distinct = list(map(self._spaced_pieces.__getitem__, pieces.dictionary.to_pylist()))
+        lengths, firsts = list(map(len, distinct)), np.searchsorted(cuts, bounds)
+        utf32 = np.frombuffer("".join(distinct).encode("utf-32-le"), np.uint8)
+        if set(lengths) == {1}:
+            utf32, ends = utf32.view("<u4")[arrays.to_numpy(pieces.indices)], firsts.tolist()
+        else:
+            utf32, offsets = arrays.layout(
+                arrays.cut(utf32, 4 * arrays.offsets_of(lengths), pa.large_binary()).take(pieces.indices)
+            )
+            ends = (offsets[firsts] // 4).tolist()
         codes = str(utf32.data, "utf-32-le")
-        ends = (offsets[np.searchsorted(cuts, bounds)] // 4).tolist()
-        return [codes[start:end] for start, end in zip(ends, ends[1:], strict=False)]  # noqa: RUF007 (faster)
+        return [codes[start:end] for start, end in pairwise(ends)]
 
     def finish(self, utterances: list[str]) -> list[str]:
         """Apply the rules, then the unit: the steps that follow the settling of choices."""

@@ -37,7 +37,7 @@ class Rules:
 class Normalisation:
     profile: str = "default"
     unit: str = "word"
-    rules: Rules = Rules()  # noqa: RUF009 (frozen)
+    rules: Rules = Rules()
 
     def __post_init__(self) -> None:
         if self.profile not in PROFILES:

@@ -31,8 +31,8 @@ def script_of(texts: pa.Array) -> Script:
     if not len(utf8) or utf8.max() < 0xE3:
         return "words"
     kana = (utf8[:-1] == 0xE3) & (utf8[1:] >= 0x81) & (utf8[1:] <= 0x83)
-    characters = np.count_nonzero(han_starts(utf8)) + np.count_nonzero(kana)
+    characters = int(np.count_nonzero(han_starts(utf8)) + np.count_nonzero(kana))
     letters = ((utf8 | 0x20) >= ord("a")) & ((utf8 | 0x20) <= ord("z"))
-    words = np.count_nonzero(letters[1:] & ~letters[:-1]) + int(letters[0])
+    words = int(np.count_nonzero(letters[1:] & ~letters[:-1]) + letters[0])
     share = characters / max(characters + words, 1)
     return "characters" if share >= _NEARLY_ALL else "words" if share <= 1 - _NEARLY_ALL else "mixed"

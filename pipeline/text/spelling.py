@@ -1,6 +1,7 @@
 """Spellings that the `default` profile makes equal."""
 
 import json
+import re
 import unicodedata
 from functools import cache
 from importlib.resources import files
@@ -84,17 +85,25 @@ class _Characters(dict[int, str]):
 
 # A Chinese comma separates items, never thousands, so it must not look like "," once NFKC has narrowed it.
 _CHARACTERS = _Characters(
-    {ord(mark): "'" for mark in "’‘ʼ´`′"}
+    {ord(mark): "'" for mark in "’‘ʼ´｀′"}
     | {ord(dash): "-" for dash in "‐‑‒−"}
     | {ord("，"): ", ", ord("〇"): "零", ord("⁄"): "/", 0x200B: " "}
 )
 
 
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+
+
+def _translate(run: re.Match[str]) -> str:
+    return run[0].translate(_CHARACTERS)
+
+
 def fold(text: str) -> str:
     """Lower-case, NFKC, simplified Han, straight apostrophes and no invisible characters."""
+    text = text.replace("`", "'")
     if text.isascii():
-        return text.lower().replace("`", "'")
+        return text.lower()
     # Each step can undo another's work (㈱ unpacks to Han, ℡ to capitals), so repeat until nothing moves.
-    while (folded := unicodedata.normalize("NFKC", text.translate(_CHARACTERS).casefold())) != text:
+    while (folded := unicodedata.normalize("NFKC", _BEYOND_ASCII.sub(_translate, text).casefold())) != text:
         text = folded
     return text

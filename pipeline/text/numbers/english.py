@@ -20,10 +20,8 @@ _SMALL = (
 )
 _TENS = ("", "", "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 _POWERS = ((10**12, "trillion"), (10**9, "billion"), (10**6, "million"), (1000, "thousand"), (100, "hundred"))
-_ORDINALS = {
-    **{"one": "first", "two": "second", "three": "third", "five": "fifth"},
-    **{"eight": "eighth", "nine": "ninth", "twelve": "twelfth"},
-}
+_ORDINALS = {"one": "first", "two": "second", "three": "third", "five": "fifth"}
+_ORDINALS |= {"eight": "eighth", "nine": "ninth", "twelve": "twelfth"}
 _ZEROS = ("zero", "oh", "o")
 _PLURAL_NOUN = re.compile(r" (?:[a-z]{2,}[^su\W]s|people|men|women|children|feet)\b")
 
@@ -240,7 +238,8 @@ def fraction(role: str, whole: str, above: str, below: str) -> list[str]:
 def phone(role: str, country: str, local: str) -> list[str]:
     groups = re.findall("[0-9]+", f"{country} {local}")
     said = digit_by_digit("".join(groups))
-    said += each(*[digit_by_digit(group)[:2] + _in_pairs(group)[:1] + _whole(group)[:1] for group in groups])
+    said += each(*(dict.fromkeys(digit_by_digit(group)) for group in groups))
+    said += each(*(digit_by_digit(group)[:2] + _in_pairs(group)[:1] + _whole(group)[:1] for group in groups))
     return each(["plus", ""], said) if country else said
 
 

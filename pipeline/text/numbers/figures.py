@@ -105,7 +105,11 @@ def find(text: str) -> list[tuple[int, int, Figure]]:
     found, position = [], 0
     # Scanning for a digit and stepping back is many times faster than trying every kind at every position.
     while digit := _DIGIT.search(text, position):
-        opening = _OPENING.search(text, max(position, digit.start() - _LONGEST_OPENING), digit.end())
+        opening = _OPENING.search(
+            text,
+            max(position, text.rfind(" ", position, digit.start() - 1), digit.start() - _LONGEST_OPENING),
+            digit.end(),
+        )
         match = _ANY_KIND.search(text, opening.start() if opening else digit.start(), digit.start() + 4096)
         if match is None or match.lastgroup is None or match.start() > digit.start():
             position = digit.end()

@@ -78,7 +78,7 @@ def _decimal(digits: str, decimals: str, counted: bool = False) -> list[str]:
 
 def _yuan_and_change(figure: Amount) -> list[str]:
     """三块五, 三块五毛, 三元五角二分, 三块零五分."""
-    tenths, hundredths = figure.decimals.ljust(2, "0")
+    tenths, hundredths = list(figure.decimals.ljust(2, "0"))
     yuan = each(_whole(figure.digits, True), "元块") if figure.digits.strip("0") else [""]
     jiao = each(_whole(tenths, True), "角毛") if tenths != "0" else ["零", ""]
     if hundredths != "0":

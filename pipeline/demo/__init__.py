@@ -1,0 +1,1 @@
+"""Simulated recognisers, and the sample workspace that is built from them."""

@@ -1,0 +1,128 @@
+"""Ninety simulated days of two test sets and five systems, delivered through the real inbox."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from werwatch.pipeline.arrays import Floats
+from werwatch.pipeline.demo.simulator import Simulator, data_lines
+from werwatch.pipeline.errors import InputError
+from werwatch.pipeline.revisions import Progress, silently
+from werwatch.pipeline.workspace import Workspace
+
+DAYS = 90
+
+_SPEAKERS, _UTTERANCES_EACH = 30, 30
+_NOISE = {"quiet": 0.7, "street": 1.3, "car": 1.2}
+_DEVICES = {"phone": 1.0, "headset": 0.85, "far-field": 1.25}
+_SETTINGS = """[dashboard]
+banner = "Demo: the recognisers, speakers and errors here are all simulated."
+"""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    ids: list[str]
+    texts: list[str]
+    metadata: dict[str, list[str]]
+    difficulty: Floats
+
+    @classmethod
+    def of(cls, name: str, sentences: list[str], seed: int) -> "Corpus":
+        random = np.random.default_rng(seed)
+        speakers = np.repeat(np.arange(_SPEAKERS), _UTTERANCES_EACH)
+        said = np.concatenate([random.permutation(len(sentences))[:_UTTERANCES_EACH] for _ in range(_SPEAKERS)])
+        noise = random.choice(list(_NOISE), len(speakers), p=[0.5, 0.25, 0.25]).tolist()
+        devices = random.choice(list(_DEVICES), _SPEAKERS)[speakers].tolist()
+        difficulty = random.lognormal(0, 0.25, _SPEAKERS)[speakers] * random.gamma(2, 0.5, len(speakers))
+        difficulty *= [_NOISE[place] * _DEVICES[device] for place, device in zip(noise, devices, strict=True)]
+        names = [f"s{speaker + 1:02}" for speaker in speakers]
+        ids = [f"{speaker}-{row % _UTTERANCES_EACH + 1:03}" for row, speaker in enumerate(names)]
+        metadata = {"speaker": names, "noise": noise, "device": devices}
+        return cls(name, ids, [sentences[row] for row in said], metadata, difficulty / difficulty.mean())
+
+    def worse_in(self, place: str, factor: float) -> Floats:
+        return np.where(np.array(self.metadata["noise"]) == place, factor, 1.0)
+
+    def as_tsv(self) -> str:
+        rows = zip(self.ids, self.texts, *self.metadata.values(), strict=True)
+        return "".join("\t".join(row) + "\n" for row in [("id", "text", *self.metadata), *rows])
+
+
+class Day(NamedTuple):
+    """What a system did on one day. `variation` and `seed` are the simulator's."""
+
+    version: str
+    error_rate: Floats | float
+    variation: float = 0
+    seed: int = 0
+    coverage: float = 1
+
+
+def _conformer(corpus: Corpus, day: int) -> Day | None:
+    """A clear improvement, a bad release that is rolled back, and then a release that changes little."""
+    if day < 30:
+        return Day("v1.0", 0.075)
+    if 58 <= day < 62:
+        return Day("v1.2", 0.06 * corpus.worse_in("street", 1.7))
+    return Day("v1.1", 0.06) if day < 76 else Day("v1.3", 0.06, variation=0.02, seed=3)
+
+
+def _streaming(corpus: Corpus, day: int) -> Day | None:
+    """Steady but for its own jitter, with one day missed."""
+    return None if day == 47 else Day("v3.4", 0.09, variation=0.05, seed=day)
+
+
+def _transducer(corpus: Corpus, day: int) -> Day | None:
+    """Yesterday's release is much worse in the car."""
+    return Day("v2.2", 0.055) if day < DAYS - 2 else Day("v2.3", 0.055 * corpus.worse_in("car", 1.8))
+
+
+def _vendor(corpus: Corpus, day: int) -> Day | None:
+    """A service that drifts a little every day, under the same version."""
+    return Day("r41", 0.07 * (1 + 0.004 * max(0, day - 50)), variation=0.05, seed=day)
+
+
+def _on_device(corpus: Corpus, day: int) -> Day | None:
+    """Its decoder crashed part-way through one run."""
+    return Day("v0.9", 0.11, coverage=0.93 if day == 70 else 1)
+
+
+_SYSTEMS: dict[str, dict[str, Callable[[Corpus, int], Day | None]]] = {
+    "mandarin": {"conformer": _conformer, "streaming": _streaming},
+    "english": {"transducer": _transducer, "vendor-api": _vendor, "on-device": _on_device},
+}
+
+
+def build(folder: Path, progress: Progress = silently) -> Workspace:
+    """Make the sample workspace in an empty folder. Its last day is today."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not empty; the demo needs a folder of its own")
+    workspace = Workspace.create(folder)
+    (folder / "werwatch.toml").write_text(_SETTINGS, "utf-8")
+    first = date.today() - timedelta(days=DAYS - 1)
+    for seed, (language, systems) in enumerate(_SYSTEMS.items()):
+        corpus = Corpus.of(f"{language}-simulated", data_lines(f"{language}_sentences.txt"), seed)
+        references = folder / f"{corpus.name}.tsv"
+        references.write_text(corpus.as_tsv(), "utf-8")
+        workspace.add_testset(corpus.name, references)
+        for number, (system, plot) in enumerate(systems.items()):
+            simulator, inbox = Simulator(corpus.texts, 10 * seed + number), folder / "inbox" / corpus.name / system
+            inbox.mkdir(parents=True)
+            for offset in range(DAYS):
+                if day := plot(corpus, offset):
+                    path = inbox / f"{first + timedelta(days=offset)}_{day.version}.txt"
+                    path.write_text(_outputs(corpus, simulator, day), "utf-8")
+    workspace.run(progress=progress)
+    return workspace
+
+
+def _outputs(corpus: Corpus, simulator: Simulator, day: Day) -> str:
+    texts = simulator.transcribe(corpus.difficulty * day.error_rate, day.variation, day.seed).to_pylist()
+    lines = [f"{key} {text}\n" for key, text in zip(corpus.ids, texts, strict=True)]
+    return "".join(lines[: round(len(lines) * day.coverage)])
