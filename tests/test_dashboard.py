@@ -1,0 +1,85 @@
+"""The dashboard, in Chromium."""
+
+import re
+
+from playwright.sync_api import expect
+
+from browser import choose, points, serving
+from support import REFS, configure, day, drop, outputs, play
+from werwatch.pipeline import Workspace
+
+
+def test_real_outputs_dropped_in_the_inbox_become_a_trend_and_an_incident(page, corpora, tmp_path):
+    workspace = Workspace.create(tmp_path)
+    configure(workspace, "[inbox]\nsettle_seconds = 0.5\n[schedule]\nevery_seconds = 1")
+    with serving(workspace, "serve") as url:
+        page.goto(url)
+        expect(page.get_by_text("werwatch testset add NAME")).to_be_visible()
+        workspace.add_testset("aishell", corpora / "aishell1/ref.txt", profile="verbatim")
+        for n, name in enumerate(["attention_rescoring"] * 14 + ["ctc_greedy_search"]):
+            drop(
+                workspace,
+                f"{day(n)}_{name}.txt",
+                (corpora / f"aishell1/{name}.txt").read_text("utf-8"),
+                testset="aishell",
+            )
+        expect(page.locator(".callout")).to_have_text([re.compile("CER is 4.91%, up 6.4% against a baseline of 4.61%")])
+        page.get_by_role("link", name="Trends").click()
+        expect(points(page)).to_have_count(15)
+        points(page).nth(3).click()
+        expect(page.locator(".answer")).to_contain_text("2,550 of 7,176 utterances have errors: CER 4.61%")
+
+
+def test_the_overview_lists_every_series_worst_first_and_leads_to_its_trend(page, demo_url):
+    page.goto(demo_url)
+    expect(page.locator(".answer")).to_have_text("2 of 5 series got worse.")
+    expect(page.get_by_text("simulated.")).to_be_visible()
+    systems = page.get_by_test_id("stDataFrame").locator("td[aria-colindex='2']")
+    expect(systems).to_have_text(["transducer", "vendor-api", "conformer", "streaming", "on-device"])
+    page.get_by_test_id("stDataFrame").click(position={"x": 80, "y": 125})
+    expect(page.locator(".answer")).to_contain_text("conformer on mandarin-simulated: CER")
+
+
+def test_the_trend_shows_each_view_and_marks_versions(page, demo_url):
+    page.goto(f"{demo_url}/trends?testset=mandarin-simulated&system=conformer")
+    expect(points(page)).to_have_count(90)
+    expect(page.locator(".mark-text.role-mark text")).to_have_text(["v1.1", "v1.2", "v1.1", "v1.3"])
+    page.get_by_text("S, D and I").click()
+    expect(points(page)).to_have_count(270)
+    page.get_by_text("SER", exact=True).first.click()
+    choose(page, "System", "streaming")
+    expect(points(page)).to_have_count(89)
+
+
+def test_utterances_are_searched_filtered_and_followed_through_time(page, demo, demo_url):
+    page.goto(f"{demo_url}/utterances?testset=mandarin-simulated&system=conformer")
+    page.get_by_label("Search").fill("空调")
+    page.keyboard.press("Enter")
+    utterances = demo.utterances(demo.runs(system="conformer")[-1].run_id)
+    expect(page.locator(".diff")).to_have_count(len(utterances.find("空调")))
+    choose(page, "Show", "With substitutions")
+    wrong = utterances.find("空调", "substitutions")
+    expect(page.locator(".diff .substitution")).to_have_count(sum(wrong["substitutions"].to_pylist()))
+    page.get_by_role("button", name="History").first.click()
+    expect(page.locator(".callout")).to_contain_text("of 90 runs")
+
+
+def test_a_break_is_marked(page, workspace):
+    play(workspace, [100] * 3)
+    workspace.add_testset("calls", REFS | {"s10-00": "one more"})
+    play(workspace, [outputs(100) | {"s10-00": "one more"}], start=3)
+    with serving(workspace) as url:
+        page.goto(f"{url}/trends")
+        expect(page.locator(".mark-text.role-mark text")).to_have_text(["Break: test set changed"])
+
+
+def test_users_text_stays_text(page, workspace):
+    trick = "<img src=x onerror=alert(1)>![a](http://127.0.0.2:9/a.png)**b**"
+    workspace.add_testset("tricks", {trick: f"{trick} a b c d e f g h i"}, profile="verbatim")
+    for n, text in enumerate([f"{trick} a b c d e f g h i"] * 2 + [trick * 2]):
+        workspace.ingest({trick: text}, testset="tricks", system=trick, version=f"{trick}{n}", date=day(n))
+    with serving(workspace) as url:
+        for path, shown in [("", ".callout"), ("trends", ".answer"), ("utterances", ".diff")]:
+            page.goto(f"{url}/{path}")
+            expect(page.locator(shown).first).to_contain_text("**b**")
+            expect(page.get_by_test_id("stMain").locator("img")).to_have_count(0)
