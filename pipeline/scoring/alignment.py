@@ -1,10 +1,10 @@
 """The alignment with the fewest edits and, among those, the fewest substitutions.
 
-Both functions take strings with one code point a token. They use the same weights and the same cuts, so the steps
+These functions take strings with one code point a token. They use the same weights and the same cuts, so the steps
 that a diff shows always add up to the counts.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -53,7 +53,7 @@ def count(refs: list[str], hyps: list[str]) -> Integers:
 
 def align(ref: str, hyp: str) -> list[Step]:
     steps = []
-    for ref_piece, hyp_piece in _cut(ref, hyp) if len(ref) * len(hyp) > _LONG else [(ref, hyp)]:
+    for ref_piece, hyp_piece in _pieces(ref, hyp):
         for tag, i, i_end, j, j_end in (
             Levenshtein.editops(ref_piece, hyp_piece, weights=_WEIGHTS).as_opcodes().as_list()
         ):
@@ -61,6 +61,19 @@ def align(ref: str, hyp: str) -> list[Step]:
             refs, hyps = ref_piece[i:i_end], hyp_piece[j:j_end]
             steps += [Step(operation, refs[k : k + 1], hyps[k : k + 1]) for k in range(max(len(refs), len(hyps)))]
     return steps
+
+
+def edits(ref: str, hyp: str) -> list[tuple[str, str]]:
+    """The reference and output tokens of the steps that are not matches, without the cost of listing those that are."""
+    return [
+        ("" if tag == "insert" else ref_piece[i], "" if tag == "delete" else hyp_piece[j])
+        for ref_piece, hyp_piece in _pieces(ref, hyp)
+        for tag, i, j in Levenshtein.editops(ref_piece, hyp_piece, weights=_WEIGHTS).as_list()
+    ]
+
+
+def _pieces(ref: str, hyp: str) -> Iterable[tuple[str, str]]:
+    return _cut(ref, hyp) if len(ref) * len(hyp) > _LONG else [(ref, hyp)]
 
 
 def _costs(refs: list[str], hyps: list[str]) -> Integers:

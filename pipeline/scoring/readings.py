@@ -15,38 +15,48 @@ from werwatch.pipeline.text.encoder import Encoded, Span
 _CONTEXT = 16
 """Tokens on each side of a choice by which its readings are judged. This keeps the cost linear."""
 _SHORT = 64
-_MARGIN = 6
+_MARGIN = 4
 _ROUNDS = 3
 
 
 def settle(ref: Encoded, hyp: Encoded) -> str:
     """The output with its best readings, and credited wherever it says another valid reading of the reference."""
-    if not ref.spans and not hyp.spans:
+    if (not ref.spans and not hyp.spans) or ref.codes == hyp.codes:
         return hyp.codes
     if len(hyp.codes) <= _SHORT:
         return _settle_piece(ref, hyp)
-    pieces, ref_spans, hyp_spans = [], deque(ref.spans), deque(hyp.spans)
-    for (i, j), (i_end, j_end) in pairwise([(0, 0), *_safe_cuts(ref, hyp), (len(ref.codes), len(hyp.codes))]):
-        pieces.append(_settle_piece(_piece(ref.codes, ref_spans, i, i_end), _piece(hyp.codes, hyp_spans, j, j_end)))
-    return "".join(pieces)
+    blocks = Levenshtein.opcodes(ref.codes, hyp.codes, score_hint=len(ref.codes) // 4).as_list()
+    matches = [(i, j, i_end - i) for tag, i, i_end, j, _ in blocks if tag == "equal"]
+    ref_spans = _in_doubt(ref.spans, [(i, i + length) for i, _, length in matches])
+    hyp_spans = _in_doubt(hyp.spans, [(j, j + length) for _, j, length in matches])
+    cuts = _safe_cuts(matches, _near(ref_spans, len(ref.codes)), _near(hyp_spans, len(hyp.codes)))
+    return "".join(
+        _settle_piece(_piece(ref.codes, ref_spans, i, i_end), _piece(hyp.codes, hyp_spans, j, j_end))
+        for (i, j), (i_end, j_end) in pairwise([(0, 0), *cuts, (len(ref.codes), len(hyp.codes))])
+    )
 
 
-def _safe_cuts(ref: Encoded, hyp: Encoded) -> Iterator[tuple[int, int]]:
-    """Points amid a run of matches, clear of any choice, where no reading can change the alignment."""
-    ref_near, hyp_near = _near_choices(ref), _near_choices(hyp)
-    for tag, i, i_end, j, _ in Levenshtein.opcodes(ref.codes, hyp.codes, score_hint=len(ref.codes) // 4).as_list():
-        if tag == "equal":
-            for step in range(_MARGIN, i_end - i - _MARGIN + 1, _SHORT // 2):
-                if not ref_near[i + step] and not hyp_near[j + step]:
-                    yield i + step, j + step
+def _in_doubt(spans: list[Span], matches: list[tuple[int, int]]) -> deque[Span]:
+    """The choices that do not already lie well inside a run of matches."""
+    starts = [-1, *(start for start, _ in matches)]
+    ends = [-1, *(end for _, end in matches)]
+    return deque(span for span in spans if ends[bisect_right(starts, max(span.start - 2, -1)) - 1] < span.end + 2)
 
 
-def _near_choices(text: Encoded) -> bytearray:
-    near = bytearray(len(text.codes) + _MARGIN + 1)
-    for start, end, _ in text.spans:
+def _near(spans: deque[Span], length: int) -> bytearray:
+    near = bytearray(length + _MARGIN + 1)
+    for start, end, _ in spans:
         low, high = max(start - _MARGIN + 1, 0), end + _MARGIN
         near[low:high] = b"\1" * (high - low)
     return near
+
+
+def _safe_cuts(matches: list[tuple[int, int, int]], ref_near: bytearray, hyp_near: bytearray) -> Iterator[tuple[int, int]]:
+    """Points amid a run of matches and clear of any choice, where no reading can change the alignment."""
+    for i, j, length in matches:
+        for step in (_MARGIN, length - _MARGIN) if length > 2 * _MARGIN else ():
+            if not ref_near[i + step] and not hyp_near[j + step]:
+                yield i + step, j + step
 
 
 def _piece(codes: str, remaining: deque[Span], start: int, end: int) -> Encoded:

@@ -2,8 +2,11 @@
 
 import os
 import threading
+from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +18,8 @@ from werwatch.pipeline.scoring.alignment import Step
 from werwatch.pipeline.text.encoder import NEEDS_CONTEXT, Encoded, Encoder
 from werwatch.pipeline.text.normalisation import Normalisation
 from werwatch.pipeline.text.script import Script
+
+Result = TypeVar("Result")
 
 _BATCH_BYTES = 2 << 20
 _MOST_THREADS = 4
@@ -49,34 +54,58 @@ class Scorer:
 
     def count(self, refs: pa.Array, hyps: pa.Array) -> Integers:
         """Reference tokens, substitutions, deletions and insertions: four rows, with a column for each pair."""
-        sizes = arrays.layout(refs)[1] + arrays.layout(hyps)[1]
-        if sizes[-1] <= _BATCH_BYTES:
-            return self._count_batch(refs, hyps)
-        starts = np.searchsorted(sizes, np.arange(0, sizes[-1], _BATCH_BYTES))
-        batches = [slice(*bounds) for bounds in pairwise(np.unique([*starts, len(refs)]).tolist())]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-            return np.hstack(list(pool.map(lambda rows: self._count_batch(refs[rows], hyps[rows]), batches)))
+        return np.hstack(self._in_batches(self._count, refs, hyps))
 
-    def _count_batch(self, ref_texts: pa.Array, hyp_texts: pa.Array) -> Integers:
-        encoder = self._encoder()
-        encoded = encoder.encode_many(pa.concat_arrays([ref_texts, hyp_texts]))
-        refs, hyps = encoded[: len(ref_texts)], encoded[len(ref_texts) :]
+    def confusions(self, refs: pa.Array, hyps: pa.Array) -> Counter[tuple[str, str]]:
+        """How often each reference token was taken for each other. A deletion or an insertion has an empty side."""
+        return sum(self._in_batches(self._confusions, refs, hyps), Counter())
 
-        def in_context(codes: str, text: pa.Scalar) -> Encoded:
-            return encoder.encode_in_context(text.as_py()) if NEEDS_CONTEXT in codes else Encoded(codes, [])
-
-        if NEEDS_CONTEXT in "".join(encoded):
-            for row, (ref, hyp) in enumerate(zip(refs, hyps, strict=True)):
-                if NEEDS_CONTEXT in ref or NEEDS_CONTEXT in hyp:
-                    reference = in_context(ref, ref_texts[row])
-                    refs[row], hyps[row] = reference.codes, readings.settle(reference, in_context(hyp, hyp_texts[row]))
-        refs, hyps = encoder.finish(refs), encoder.finish(hyps)
+    def _count(self, encoder: Encoder, refs: list[str], hyps: list[str]) -> Integers:
         if self._as_sclite:
             return sclite.count(refs, hyps, encoder.encode_tokens(sclite.MARKS))
         return alignment.count(refs, hyps)
+
+    def _confusions(self, encoder: Encoder, refs: list[str], hyps: list[str]) -> Counter[tuple[str, str]]:
+        if self._as_sclite:
+            marks = encoder.encode_tokens(sclite.MARKS)
+            steps = (step for pair in zip(refs, hyps, strict=True) for step in sclite.align(*pair, marks))
+            found = Counter((step.ref, step.hyp) for step in steps if step.operation != "match")
+        else:
+            found = Counter(chain.from_iterable(map(alignment.edits, refs, hyps)))
+        return Counter({("".join(encoder.decode(ref)), "".join(encoder.decode(hyp))): n for (ref, hyp), n in found.items()})
+
+    def _in_batches(
+        self, measure: Callable[[Encoder, list[str], list[str]], Result], refs: pa.Array, hyps: pa.Array
+    ) -> list[Result]:
+        def run(rows: slice) -> Result:
+            encoder = self._encoder()
+            return measure(encoder, *_encode_pairs(encoder, refs[rows], hyps[rows]))
+
+        sizes = arrays.layout(refs)[1] + arrays.layout(hyps)[1]
+        if sizes[-1] <= _BATCH_BYTES:
+            return [run(slice(None))]
+        starts = np.searchsorted(sizes, np.arange(0, sizes[-1], _BATCH_BYTES))
+        batches = [slice(*bounds) for bounds in pairwise(np.unique([*starts, len(refs)]).tolist())]
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            return list(pool.map(run, batches))
 
     def _encoder(self) -> Encoder:
         encoder: Encoder | None = getattr(self._thread, "encoder", None)
         if encoder is None or encoder.vocabulary_size > _LARGEST_VOCABULARY:
             encoder = self._thread.encoder = Encoder(self._normalisation, self._mandarin)
         return encoder
+
+
+def _encode_pairs(encoder: Encoder, ref_texts: pa.Array, hyp_texts: pa.Array) -> tuple[list[str], list[str]]:
+    encoded = encoder.encode_many(pa.concat_arrays([ref_texts, hyp_texts]))
+    refs, hyps = encoded[: len(ref_texts)], encoded[len(ref_texts) :]
+
+    def in_context(codes: str, text: pa.Scalar) -> Encoded:
+        return encoder.encode_in_context(text.as_py()) if NEEDS_CONTEXT in codes else Encoded(codes, [])
+
+    if NEEDS_CONTEXT in "".join(encoded):
+        for row, (ref, hyp) in enumerate(zip(refs, hyps, strict=True)):
+            if NEEDS_CONTEXT in ref or NEEDS_CONTEXT in hyp:
+                reference = in_context(ref, ref_texts[row])
+                refs[row], hyps[row] = reference.codes, readings.settle(reference, in_context(hyp, hyp_texts[row]))
+    return encoder.finish(refs), encoder.finish(hyps)

@@ -103,6 +103,7 @@ def fold(text: str) -> str:
     text = text.replace("`", "'")
     if text.isascii():
         return text.lower()
+    text = text.casefold()
     # Each step can undo another's work (㈱ unpacks to Han, ℡ to capitals), so repeat until nothing moves.
     while (folded := unicodedata.normalize("NFKC", _BEYOND_ASCII.sub(_translate, text).casefold())) != text:
         text = folded
