@@ -1,5 +1,6 @@
 """What every command shares: the workspace, the choice of JSON, and how errors become exit codes."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +13,7 @@ from werwatch.pipeline.errors import WerwatchError
 
 if TYPE_CHECKING:
     from werwatch.pipeline import Workspace
+    from werwatch.pipeline.analysis.reports import Block
 
 BAD_INPUT = 2
 
@@ -32,6 +34,19 @@ class Session:
             output.print_json(data)
         else:
             output.print_lines(*lines)
+
+    def report(
+        self, data: Callable[[], Any], blocks: Callable[[], Sequence["Block"]], as_markdown: bool = False
+    ) -> None:
+        """As `show`, working out only the form that is wanted."""
+        if self.as_json:
+            output.print_json(data())
+        elif as_markdown:
+            from werwatch.pipeline.analysis.reports import markdown
+
+            output.print_lines(markdown(blocks()))
+        else:
+            output.print_blocks(blocks())
 
 
 def session(context: typer.Context) -> Session:

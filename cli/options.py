@@ -22,6 +22,8 @@ Encoding = Annotated[list[str] | None, typer.Option(help=f"Such as gb18030. Defa
 Columns = Annotated[
     list[str] | None, typer.Option("--column", help=f"ROLE=NAME, for id, text, ref, hyp, speaker or start. {_SIDES}")
 ]
+Margin = Annotated[str, typer.Option(help="The share of the base rate within which two rates are the same.")]
+Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, fit for a pull request.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")]
 
 

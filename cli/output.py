@@ -7,7 +7,10 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from werwatch.pipeline.analysis.reports import Block
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"[-+]?[\d,.]+%?|n/a|")
@@ -46,6 +49,16 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
         gaps = [" " * (width - _width(cell)) for cell in column]
         columns.append([gap + cell if is_numeric else cell + gap for gap, cell in zip(gaps, column, strict=True)])
     return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+
+
+def print_blocks(blocks: Sequence["Block"]) -> None:
+    """Sentences, and tables set off by blank lines. An empty table is left out."""
+    parts = [
+        block if isinstance(block, str) else "\n".join(["", *table(*block), ""])
+        for block in blocks
+        if isinstance(block, str) or block.rows
+    ]
+    print_lines("\n".join(parts).replace("\n\n\n", "\n\n").rstrip())
 
 
 def progress(items: Sequence[Any], description: str) -> Iterable[Any]:

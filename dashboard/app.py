@@ -3,7 +3,7 @@
 import streamlit as st
 
 from werwatch.dashboard import data, navigation, text
-from werwatch.dashboard.views import overview, trends, utterances, welcome
+from werwatch.dashboard.views import compare, experiments, leaderboard, overview, trends, utterances, welcome
 from werwatch.pipeline.errors import WerwatchError
 
 # A Material icon in the browser's tab would be fetched from Google.
@@ -13,7 +13,11 @@ PAGES = {
     "overview": (overview.show, "Overview", ":material/monitor_heart:"),
     "trends": (trends.show, "Trends", ":material/show_chart:"),
     "utterances": (utterances.show, "Utterances", ":material/difference:"),
+    "compare": (compare.show, "Compare", ":material/compare_arrows:"),
+    "experiments": (experiments.show, "A/B splits", ":material/call_split:"),
+    "leaderboard": (leaderboard.show, "Leaderboard", ":material/leaderboard:"),
 }
+WITHOUT_RUNS = ("experiments",)
 
 
 @st.fragment(run_every=2)
@@ -29,7 +33,7 @@ version = data.version()
 try:
     if version and (banner := data.workspace().settings.dashboard.banner):
         text.aside(banner)
-    if version and data.trends():
+    if version and (data.trends() or page.url_path in WITHOUT_RUNS):
         page.run()
     else:
         welcome.show()

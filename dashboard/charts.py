@@ -1,4 +1,4 @@
-"""Charts of a series over time."""
+"""The Altair charts."""
 
 from datetime import date, timedelta
 from itertools import groupby, pairwise
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from werwatch.dashboard import data
 from werwatch.pipeline.analysis.overview import Trend
+from werwatch.pipeline.experiments.analysis import Result
 from werwatch.pipeline.wording import percent
 
 PICK = "run"
@@ -171,3 +172,60 @@ def _events(trend: Trend) -> list[alt.Chart]:
                 )
             )
     return layers
+
+
+def interval_chart(rows: list[Row], title: str, margin: float | None = None) -> alt.LayerChart:
+    """A `value` with its `low` and `high` for each `name`, top to bottom. With a margin, the values are differences."""
+    x = alt.X("value:Q", title=title, scale=alt.Scale(zero=False, padding=20), axis=alt.Axis(tickCount=8))
+    base = chart_of(rows).encode(
+        y=alt.Y("name:N", title=None, sort=None, axis=alt.Axis(labelLimit=260)),
+        color=alt.Color("colour:N", scale=None),
+        tooltip=[
+            alt.Tooltip("name:N", title=" "),
+            *(alt.Tooltip(f"{key}:Q", format=".3f") for key in ("value", "low", "high")),
+        ],
+    )
+    layers = [
+        base.mark_rule(strokeWidth=2.5).encode(x=alt.X("low:Q", title=title), x2="high:Q"),
+        base.mark_point(filled=True, opacity=1, size=90).encode(x=x),
+    ]
+    if margin is not None:
+        band = chart_of([{"low": -margin, "high": margin, "zero": 0.0}])
+        layers[:0] = [
+            band.mark_rect(color=GREY, opacity=0.15).encode(x="low:Q", x2="high:Q"),
+            band.mark_rule(color=GREY).encode(x="zero:Q"),
+        ]
+    return alt.LayerChart(layer=layers, height=70 + 32 * len(rows))
+
+
+def in_points(value: float, interval: tuple[float, float] | None) -> Row:
+    low, high = interval or (value, value)
+    return {"value": 100 * value, "low": 100 * low, "high": 100 * high}
+
+
+def timeline_chart(result: Result) -> alt.LayerChart:
+    """Each arm's cumulative difference from the control, with its always-valid interval."""
+    rows = [
+        {"date": day, "arm": arm} | in_points(difference.delta, difference.interval)
+        for day, differences in result.timeline()
+        for arm, difference in differences.items()
+    ]
+    # The first days' intervals are so wide that they would flatten the rest.
+    reach = 2.5 * max(abs(row[end]) for row in rows[-len(result.differences) :] for end in ("low", "high")) or 1
+    title = f"{result.metric} minus control's, points"
+    legend = alt.Legend(title=None, orient="bottom")
+    base = chart_of(rows).encode(
+        x=date_axis(result.days[0][0], result.days[-1][0]),
+        color=alt.Color("arm:N", scale=alt.Scale(range=list(_SYSTEM_COLOURS)), legend=legend),
+    )
+    y = alt.Y("value:Q", title=title, scale=alt.Scale(domain=[-reach, reach]))
+    tooltip = [alt.Tooltip("arm:N"), *(alt.Tooltip(f"{key}:Q", format="+.2f") for key in ("value", "low", "high"))]
+    layers = [
+        base.mark_area(opacity=0.15, clip=True).encode(y=alt.Y("low:Q", title=title), y2="high:Q"),
+        chart_of([{"zero": 0.0}]).mark_rule(color=GREY).encode(y="zero:Q"),
+        base.mark_line(clip=True).encode(y=y),
+        base.mark_point(clip=True, filled=True, opacity=1).encode(
+            y=y, shape=alt.Shape("arm:N", legend=legend), tooltip=tooltip
+        ),
+    ]
+    return alt.LayerChart(layer=layers, height=340)

@@ -7,14 +7,16 @@ from typing import Any, ParamSpec, TypeVar
 
 import streamlit as st
 
-from werwatch.pipeline import Workspace
+from werwatch.pipeline import Comparison, Workspace
+from werwatch.pipeline.analysis.leaderboard import Leaderboard
 from werwatch.pipeline.analysis.overview import Trend
 from werwatch.pipeline.analysis.utterances import Utterances
 from werwatch.pipeline.errors import NotFoundError
+from werwatch.pipeline.experiments.analysis import Result
 from werwatch.pipeline.workspace import locate
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 Version = tuple[object, ...]
 
 
@@ -40,13 +42,13 @@ def _remember(key: str, _compute: Callable[[], Any]) -> Any:
     return _compute()
 
 
-def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def cached(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     """For functions of ids and names. Results are shared between viewers, and must not be changed."""
 
     @wraps(function)
-    def lookup(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    def lookup(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
         key = repr((function.__module__, function.__name__, version(), args, kwargs))
-        result: Result = _remember(key, lambda: function(*args, **kwargs))
+        result: Value = _remember(key, lambda: function(*args, **kwargs))
         return result
 
     return lookup
@@ -60,3 +62,21 @@ def trends() -> list[Trend]:
 @cached
 def utterances(run_id: int) -> Utterances:
     return workspace().utterances(run_id)
+
+
+@cached
+def comparisons(testset: str, base: str, new: str, margin: float) -> list[Comparison]:
+    """On one test set or, for an empty name, on all that both have run."""
+    if testset:
+        return [workspace().compare(testset, base, new, margin=margin)]
+    return workspace().compare_everywhere(base, new, margin=margin)
+
+
+@cached
+def leaderboards() -> list[Leaderboard]:
+    return workspace().leaderboards()
+
+
+@cached
+def experiment(name: str) -> Result | None:
+    return workspace().experiment(name)

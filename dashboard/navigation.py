@@ -68,10 +68,15 @@ def search(label: str, parameter: str, placeholder: str) -> str:
     return value
 
 
+def current_series() -> Trend:
+    """The series that the address names, or that was last chosen on any page, or else the worst."""
+    wanted = [(st.query_params.get("testset"), st.query_params.get("system")), st.session_state.get("series")]
+    return next((trend for series in wanted for trend in data.trends() if trend.series == series), data.trends()[0])
+
+
 def choose_series() -> Trend:
-    """Two lists that pick a series. The choice carries from page to page, and starts at the worst series."""
-    trends = data.trends()
-    last = st.session_state.get("series", trends[0].series)
+    """Two lists that pick a series."""
+    trends, last = data.trends(), current_series().series
     testset = select(
         "Test set", "testset", {name: name for name in sorted({t.series.testset for t in trends})}, last.testset
     )

@@ -6,7 +6,12 @@ from typing import Literal
 
 import streamlit as st
 
+from werwatch.pipeline.analysis.reports import Table
+from werwatch.pipeline.stats.difference import Verdict
+
 Tone = Literal["good", "bad", "warning", "neutral"]
+
+TONES: dict[Verdict, Tone] = {"better": "good", "worse": "bad", "same": "neutral", "inconclusive": "warning"}
 
 
 def install_style() -> None:
@@ -20,6 +25,14 @@ def answer(sentence: str) -> None:
 
 def aside(sentence: str) -> None:
     st.html(f'<p class="aside">{escape(sentence)}</p>')
+
+
+def table(content: Table) -> None:
+    """A short table, laid out as the CLI lays it out."""
+    if content.rows:
+        header = "".join(f"<th>{escape(cell)}</th>" for cell in content.header)
+        rows = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in content.rows)
+        st.html(f'<div class="figures"><table><thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table></div>')
 
 
 def callout(sentence: str, tone: Tone, title: str = "") -> None:

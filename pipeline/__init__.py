@@ -8,8 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from werwatch.pipeline.alerts.incident import Incident as Incident
+    from werwatch.pipeline.analysis.comparison import Comparison as Comparison
+    from werwatch.pipeline.analysis.comparison import compare as compare
+    from werwatch.pipeline.analysis.comparison import compare_files as compare_files
+    from werwatch.pipeline.analysis.gate import SliceLimit as SliceLimit
+    from werwatch.pipeline.analysis.gate import gate as gate
     from werwatch.pipeline.errors import InputError as InputError
     from werwatch.pipeline.errors import WerwatchError as WerwatchError
+    from werwatch.pipeline.experiments.analysis import ab_file as ab_file
+    from werwatch.pipeline.experiments.design import Design as Design
     from werwatch.pipeline.formats.source import ReadOptions as ReadOptions
     from werwatch.pipeline.run import Run as Run
     from werwatch.pipeline.scores import Score as Score
@@ -22,16 +29,23 @@ if TYPE_CHECKING:
     from werwatch.pipeline.workspace import Workspace as Workspace
 
 _HOMES = {
+    "Comparison": "analysis.comparison",
     "Counts": "scoring.counts",
+    "Design": "experiments.design",
     "Incident": "alerts.incident",
     "InputError": "errors",
     "ReadOptions": "formats.source",
     "Rules": "text.normalisation",
     "Run": "run",
     "Score": "scores",
+    "SliceLimit": "analysis.gate",
     "WerwatchError": "errors",
     "Workspace": "workspace",
+    "ab_file": "experiments.analysis",
     "align": "scores",
+    "compare": "analysis.comparison",
+    "compare_files": "analysis.comparison",
+    "gate": "analysis.gate",
     "normalize": "scores",
     "score": "scores",
     "score_files": "scores",

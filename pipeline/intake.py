@@ -3,9 +3,14 @@
 import hashlib
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from werwatch.pipeline.errors import InputError, StoreError
+from werwatch.pipeline.experiments import stored, traffic
+from werwatch.pipeline.experiments.traffic import Batch
+from werwatch.pipeline.formats.transcripts import Transcripts
 from werwatch.pipeline.inbox import Entry, Inbox, InboxRecord
 from werwatch.pipeline.marking import Marked, RunMarker, add_runs
 from werwatch.pipeline.revisions import Progress
@@ -23,6 +28,7 @@ class Intake:
     """What one pass over the inbox did."""
 
     scored: list[Run] = field(default_factory=list)
+    traffic: list[Batch] = field(default_factory=list)
     rejected: list[InboxRecord] = field(default_factory=list)
     """Every file in the inbox that cannot be scored, whether it was tried now or before."""
     newly_rejected: list[InboxRecord] = field(default_factory=list)
@@ -35,10 +41,10 @@ class InboxReader:
     def __init__(self, store: Store, settings: Settings, inbox: Inbox) -> None:
         self._store, self._settings, self._inbox = store, settings, inbox
         self._testsets = store.testsets()
-        self._names = {name.casefold(): name for name in self._testsets}
+        self._names = {name.casefold(): name for name in (*self._testsets, traffic.FOLDER)}
         self._known = {record.path: record for record in store.all(InboxRecord)}
         self._markers: dict[str, RunMarker] = {}
-        self._batch: list[tuple[InboxRecord, Marked | None]] = []
+        self._batch: list[tuple[InboxRecord, Marked | Batch | None]] = []
         self._result = Intake()
 
     def read(self, settle_seconds: float, progress: Progress) -> Intake:
@@ -69,7 +75,10 @@ class InboxReader:
     def _context(self, entry: Entry, rejected: bool) -> str:
         """A file is read again when its settings change, and a rejected one also when its test set does."""
         facts: list[object] = [entry.arrival, entry.fault]
-        if arrival := entry.arrival:
+        if (arrival := entry.arrival) and arrival.testset == traffic.FOLDER:
+            experiment = self._settings.experiments.get(arrival.system)
+            facts.append(experiment and (experiment.read_options, rejected and experiment.unit))
+        elif arrival:
             testset = self._testsets.get(arrival.testset)
             facts += [self._settings.read_options(*arrival.series), rejected and testset and testset.signature]
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
@@ -107,37 +116,47 @@ class InboxReader:
         )
         self._batch.append((record, marked))
 
-    def _mark(self, entry: Entry, arrival: Arrival, old: InboxRecord | None) -> tuple[str, Marked | None]:
-        name = arrival.testset
-        if name not in self._testsets:
-            raise InputError(f'there is no test set "{name}"; add it with `werwatch testset add`')
+    def _mark(self, entry: Entry, arrival: Arrival, old: InboxRecord | None) -> tuple[str, Marked | Batch | None]:
         if not (entry.path.is_file() or entry.path.is_dir()):
             raise InputError("it is neither a file nor a folder")
-        if name not in self._markers:
-            self._markers[name] = RunMarker(self._store, self._testsets[name])
-        outputs = self._markers[name].read(entry.path, self._settings.read_options(*arrival.series))
+        mark: Callable[[Arrival, Transcripts], Marked | Batch]
+        if arrival.testset == traffic.FOLDER:
+            if (experiment := self._settings.experiments.get(arrival.system)) is None:
+                raise InputError(f"there is no [experiments.{arrival.system}] in werwatch.toml")
+            content = traffic.read(entry.path, experiment.unit, experiment.read_options)
+            mark = partial(stored.mark, self._store, experiment)
+        else:
+            marker = self._marker(arrival.testset)
+            content, mark = marker.read(entry.path, self._settings.read_options(*arrival.series)), marker.mark
         # A file that was only touched must not take its date back from a run that has superseded it.
-        if old and (old.content_hash, old.testset, old.system, old.date) == (
-            outputs.content_hash,
-            *arrival.series,
-            arrival.date,
-        ):
-            return outputs.content_hash, None
-        return outputs.content_hash, self._markers[name].mark(arrival, outputs)
+        is_same_place = old and (old.testset, old.system, old.date) == (*arrival.series, arrival.date)
+        if old and is_same_place and old.content_hash == content.content_hash:
+            return content.content_hash, None
+        return content.content_hash, mark(arrival, content)
+
+    def _marker(self, testset: str) -> RunMarker:
+        if testset not in self._testsets:
+            raise InputError(f'there is no test set "{testset}"; add it with `werwatch testset add`')
+        if testset not in self._markers:
+            self._markers[testset] = RunMarker(self._store, self._testsets[testset])
+        return self._markers[testset]
 
     def _commit(self) -> None:
         batch, self._batch = self._batch, []
         if batch:
+            arrived = [marked for _, marked in batch if isinstance(marked, Batch)]
             with self._store.writing() as writer:
+                stored.add_batches(writer, arrived)
                 first_new = writer.next_id(Run)
-                runs = add_runs(writer, [marked for _, marked in batch if marked])
+                runs = add_runs(writer, [marked for _, marked in batch if isinstance(marked, Marked)])
                 writer.put([record for record, _ in batch])
             self._known |= {record.path: record for record, _ in batch}
             scored = list({run.run_id: run for run in runs if run.run_id >= first_new}.values())
             rejected = [record for record, _ in batch if record.cause]
             self._result.scored += scored
+            self._result.traffic += arrived
             self._result.newly_rejected += rejected
-            self._result.unchanged += len(batch) - len(scored) - len(rejected)
+            self._result.unchanged += len(batch) - len(scored) - len(arrived) - len(rejected)
 
     def _forget_removed(self, present: set[str]) -> None:
         """A rejected file that has been taken away is no longer a fault. A run outlives its file."""

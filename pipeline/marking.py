@@ -17,10 +17,10 @@ from werwatch.pipeline.metrics import ERROR_RATE, SENTENCE_ERROR_RATE
 from werwatch.pipeline.pairing import NoMatchError
 from werwatch.pipeline.references import Clusters
 from werwatch.pipeline.run import Arrival, Run
-from werwatch.pipeline.scores import OUTPUT_PREFIX, Marker, Score
+from werwatch.pipeline.scores import OUTPUT_PREFIX, Marker, Score, read_outputs
 from werwatch.pipeline.scoring.counts import COUNT_COLUMNS, Counts
 from werwatch.pipeline.slices import Slicing
-from werwatch.pipeline.stats import estimate
+from werwatch.pipeline.stats.estimate import Sample
 from werwatch.pipeline.store.store import Store, Writer, now
 from werwatch.pipeline.testset import TestSet
 
@@ -53,7 +53,7 @@ class RunMarker:
         self._earlier = [revision for revision in dict.fromkeys(revisions[::-1]) if revision != testset.revision]
 
     def read(self, path: str | Path, options: ReadOptions) -> Transcripts:
-        return self._marker.read_outputs(path, options)
+        return read_outputs(self._marker.references, path, options)
 
     def mark(self, arrival: Arrival, outputs: Transcripts) -> Marked:
         """Score new outputs. Ones dated before the test set grew need not have the utterances that it gained."""
@@ -111,7 +111,7 @@ class RunMarker:
         tokens, _, deletions, insertions = (arrays.to_numpy(rows[name]) for name in COUNT_COLUMNS)
         missing = arrays.to_numpy(pc.is_null(rows["hyp"]))
         uncertainty = [
-            estimate.ratio(*map(clusters.sums, metric.by_utterance(rows))).standard_error
+            Sample(*map(clusters.sums, metric.by_utterance(rows))).estimate.standard_error
             for metric in (ERROR_RATE, SENTENCE_ERROR_RATE)
         ]
         run = Run(

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from werwatch.pipeline import arrays
-from werwatch.pipeline.scoring.counts import Counts
 
 
 @dataclass(frozen=True)
@@ -17,19 +16,22 @@ class Metric:
     size: str
     label: str | None = None
 
-    def of(self, counts: Counts) -> float | None:
-        size: int = getattr(counts, self.size)
-        return getattr(counts, self.count) / size if size else None
-
     def by_utterance(self, rows: pa.Table) -> tuple[arrays.Floats, arrays.Floats]:
         """The count and the size of each scored utterance."""
-        return _column(rows, self.count), _column(rows, self.size)
+        return by_utterance(rows, self.count), by_utterance(rows, self.size)
 
 
-def _column(rows: pa.Table, name: str) -> arrays.Floats:
-    if name == "utterances":
-        return np.ones(len(rows))
-    values = arrays.to_numpy(rows["errors"]) > 0 if name == "sentence_errors" else arrays.to_numpy(rows[name])
+def by_utterance(rows: pa.Table, name: str) -> arrays.Floats:
+    """What each scored utterance adds to one attribute of `Counts`."""
+    match name:
+        case "utterances":
+            return np.ones(len(rows))
+        case "sentence_errors":
+            values = arrays.to_numpy(rows["errors"]) > 0
+        case "missing":
+            values = arrays.to_numpy(rows["hyp"].is_null())
+        case _:
+            values = arrays.to_numpy(rows[name])
     return values.astype(np.float64)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,12 @@ class Clusters:
             codes = np.unique(codes, return_inverse=True)[1]
         return cls(unit, codes)
 
-    @property
+    def among(self, rows: arrays.Integers) -> "Clusters":
+        """The clusters of some utterances. Within one cluster, such as one speaker's slice, each stands alone."""
+        distinct, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Clusters(self.unit, codes) if len(distinct) > 1 else Clusters("utterance", np.arange(len(rows)))
+
+    @cached_property
     def count(self) -> int:
         return int(self.codes.max(initial=-1)) + 1
 

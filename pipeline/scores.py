@@ -19,15 +19,13 @@ from werwatch.pipeline.references import read_references, without_final_blanks
 from werwatch.pipeline.scoring.alignment import Step
 from werwatch.pipeline.scoring.counts import COUNT_COLUMNS, Counts
 from werwatch.pipeline.scoring.scorer import Scorer
-from werwatch.pipeline.text.normalisation import Normalisation, Rules
+from werwatch.pipeline.text.normalisation import NO_RULES, Normalisation, Rules
 from werwatch.pipeline.text.script import script_of
 
 Texts = Sequence[str] | Mapping[str, str]
 
 OUTPUT_PREFIX = "output_"
 """Marks the columns of metadata that came with the outputs."""
-
-_NO_RULES = Rules()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,10 +81,6 @@ class Marker:
         self.script = script_of(references.texts)
         self.scorer = Scorer(normalisation, self.script)
 
-    def read_outputs(self, path: str | Path, options: ReadOptions | None = None) -> Transcripts:
-        has_ids = not self.references.by_line and not self.references.named_after_file
-        return formats.read(Source(Path(path), "hyp", options or ReadOptions(), has_ids=has_ids))
-
     def score(self, outputs: Transcripts) -> Score:
         outputs = segments.without_unscored(outputs, self.references)
         try:
@@ -116,12 +110,17 @@ class Marker:
         )
 
 
+def read_outputs(references: Transcripts, path: str | Path, options: ReadOptions | None) -> Transcripts:
+    has_ids = not references.by_line and not references.named_after_file
+    return formats.read(Source(Path(path), "hyp", options or ReadOptions(), has_ids=has_ids))
+
+
 def _output_columns(outputs: pa.Table) -> dict[str, pa.ChunkedArray]:
     names = {"id": "id", "text": "hyp"}
     return {names.get(name, OUTPUT_PREFIX + name): outputs[name] for name in outputs.column_names}
 
 
-def score(refs: Texts, hyps: Texts, *, profile: str = "default", unit: str = "word", rules: Rules = _NO_RULES) -> Score:
+def score(refs: Texts, hyps: Texts, *, profile: str = "default", unit: str = "word", rules: Rules = NO_RULES) -> Score:
     """Score two lists of texts, paired by position, or two dicts from id to text."""
     references, outputs = Transcripts.of(refs, "refs"), Transcripts.of(hyps, "hyps")
     if references.by_line and outputs.by_line and len(references) != len(outputs):
@@ -135,7 +134,7 @@ def score_files(
     *,
     profile: str = "default",
     unit: str = "word",
-    rules: Rules = _NO_RULES,
+    rules: Rules = NO_RULES,
     ref_options: ReadOptions | None = None,
     hyp_options: ReadOptions | None = None,
     metadata: str | Path | None = None,
@@ -143,20 +142,29 @@ def score_files(
 ) -> Score:
     """Score a file or folder of outputs against one of references. Without `hyp`, `ref` must hold both."""
     normalisation = Normalisation(profile, unit, rules)
-    marker = Marker(read_references(ref, ref_options, metadata, speaker_pattern), normalisation)
+    references = read_references(ref, ref_options, metadata, speaker_pattern)
     if hyp is None:
-        return marker.score(formats.read(Source(Path(ref), "hyp", hyp_options or ReadOptions(), shares_file=True)))
-    outputs = marker.read_outputs(hyp, hyp_options)
-    if marker.references.by_line and outputs.by_line:
-        if not (ref_options and ref_options.format):
-            _refuse_unseen_ids(marker.references, outputs)
-        marker = Marker(without_final_blanks(marker.references, len(without_final_blanks(outputs))), normalisation)
+        outputs = formats.read(Source(Path(ref), "hyp", hyp_options or ReadOptions(), shares_file=True))
+        return Marker(references, normalisation).score(outputs)
+    return score_against(references, [hyp], normalisation, hyp_options)[0]
+
+
+def score_against(
+    references: Transcripts, paths: Sequence[str | Path], normalisation: Normalisation, options: ReadOptions | None
+) -> list[Score]:
+    """Score files against references that, not being a frozen test set, can still be fitted to them."""
+    files = [read_outputs(references, path, options) for path in paths]
+    if references.by_line:
+        # The note is there only if the format was inferred.
+        for outputs in files if references.notes else []:
+            _refuse_unseen_ids(references, outputs)
+        references = without_final_blanks(references, max(len(without_final_blanks(outputs)) for outputs in files))
     try:
-        return marker.score(outputs)
+        return list(map(Marker(references, normalisation).score, files))
     except NoMatchError:
-        if (recordings := segments.by_recording(marker.references)) is None:
+        if (recordings := segments.by_recording(references)) is None:
             raise
-        return Marker(recordings, normalisation).score(outputs)
+        return list(map(Marker(recordings, normalisation).score, files))
 
 
 def _refuse_unseen_ids(references: Transcripts, outputs: Transcripts) -> None:
@@ -174,11 +182,11 @@ def _scorer(text: str, profile: str, unit: str, rules: Rules) -> Scorer:
     return Scorer(Normalisation(profile, unit, rules), script_of(arrays.strings([text])))
 
 
-def normalize(text: str, *, profile: str = "default", unit: str = "word", rules: Rules = _NO_RULES) -> list[str]:
+def normalize(text: str, *, profile: str = "default", unit: str = "word", rules: Rules = NO_RULES) -> list[str]:
     """The tokens that a reference with this text is given."""
     return _scorer(text, profile, unit, rules).tokens(text)
 
 
-def align(ref: str, hyp: str, *, profile: str = "default", unit: str = "word", rules: Rules = _NO_RULES) -> list[Step]:
+def align(ref: str, hyp: str, *, profile: str = "default", unit: str = "word", rules: Rules = NO_RULES) -> list[Step]:
     """The alignment that the counts come from."""
     return _scorer(ref, profile, unit, rules).align(ref, hyp)

@@ -9,8 +9,10 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
-from werwatch.pipeline.errors import InputError, SettingsError
+from werwatch.pipeline.errors import InputError, NotFoundError, SettingsError
+from werwatch.pipeline.experiments.design import Design
 from werwatch.pipeline.formats.source import ReadOptions
+from werwatch.pipeline.stats.difference import MARGIN
 from werwatch.pipeline.text.normalisation import Normalisation, Rules
 
 FILE_NAME = "werwatch.toml"
@@ -52,20 +54,25 @@ class Policy:
     late_after_days: Annotated[int, Field(ge=0)] | None = None
 
 
+class _Checked:
+    def __post_init__(self) -> None:
+        try:
+            self.check()
+        except InputError as error:
+            raise ValueError(error) from None  # which pydantic reports with the table's name
+
+    def check(self) -> None:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True)
-class SystemSettings:
+class SystemSettings(_Checked):
     """For one system, or as the base of a test set's settings: how its outputs are read and judged."""
 
     format: str | None = None
     encoding: str | None = None
     columns: dict[str, str] | None = None
     alerts: dict[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        try:
-            self.check()
-        except InputError as error:
-            raise ValueError(error) from None  # which pydantic reports with the table's name
 
     def check(self) -> None:
         ReadOptions(self.format, self.encoding or "utf-8", self.columns or {})
@@ -88,6 +95,35 @@ class TestSetSettings(SystemSettings):
         return Normalisation(self.profile or profile, self.unit or unit, Rules(self.equivalent, self.ignore))
 
 
+@dataclass(frozen=True)
+class ExperimentSettings(_Checked):
+    arms: tuple[str, ...]
+    unit: str
+    control: str = ""
+    split: tuple[float, ...] = ()
+    margin: float = MARGIN
+    profile: str = "default"
+    equivalent: tuple[tuple[str, ...], ...] = ()
+    ignore: tuple[str, ...] = ()
+    encoding: str = "utf-8"
+    columns: dict[str, str] = field(default_factory=dict)
+
+    def check(self) -> None:
+        _ = self.design, self.normalisation, self.read_options
+
+    @property
+    def design(self) -> Design:
+        return Design(self.arms, self.unit, self.control, self.split, self.margin)
+
+    @property
+    def normalisation(self) -> Normalisation:
+        return Normalisation(self.profile, rules=Rules(self.equivalent, self.ignore))
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(encoding=self.encoding, columns=self.columns)
+
+
 @with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class Settings:
@@ -97,9 +133,15 @@ class Settings:
     alerts: Policy = field(default_factory=Policy)
     testsets: dict[str, TestSetSettings] = field(default_factory=dict)
     systems: dict[str, SystemSettings] = field(default_factory=dict)
+    experiments: dict[str, ExperimentSettings] = field(default_factory=dict)
 
     def testset(self, name: str) -> TestSetSettings:
         return self.testsets.get(name) or TestSetSettings()
+
+    def experiment(self, name: str) -> ExperimentSettings:
+        if name not in self.experiments:
+            raise NotFoundError(f"there is no [experiments.{name}] in {FILE_NAME}")
+        return self.experiments[name]
 
     def _layers(self, testset: str, system: str) -> list[SystemSettings]:
         """From the most general to the most particular."""

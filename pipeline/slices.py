@@ -1,6 +1,7 @@
 """Slices: the utterances that share a value of one metadata column."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,13 @@ class Slicing:
         for column in self.members:
             totals += np.bincount(column + 1, values, len(totals))
         return totals[1:]
+
+    def rows(self) -> list[arrays.Integers]:
+        """The positions of each slice's utterances."""
+        places = self.members.ravel()
+        order = np.argsort(places, kind="stable")
+        bounds = np.searchsorted(places[order], np.arange(len(self.slices) + 1)).tolist()
+        return [order[start:end] % self.members.shape[1] for start, end in pairwise(bounds)]
 
     def mask(self, place: int) -> arrays.Mask:
         return np.asarray((self.members == place).any(axis=0))

@@ -14,10 +14,14 @@ from werwatch.pipeline import revisions, settings
 from werwatch.pipeline.alerts import judge
 from werwatch.pipeline.alerts.incident import Incident
 from werwatch.pipeline.alerts.ledger import Change
-from werwatch.pipeline.analysis import overview
+from werwatch.pipeline.analysis import overview, selection
+from werwatch.pipeline.analysis.comparison import Comparison
+from werwatch.pipeline.analysis.leaderboard import Leaderboard, leaderboard
 from werwatch.pipeline.analysis.utterances import Utterances
 from werwatch.pipeline.dates import parse_date
 from werwatch.pipeline.errors import InputError, NotFoundError
+from werwatch.pipeline.experiments import stored, traffic
+from werwatch.pipeline.experiments.analysis import Result
 from werwatch.pipeline.formats.source import ReadOptions
 from werwatch.pipeline.formats.transcripts import Transcripts
 from werwatch.pipeline.inbox import Inbox, InboxRecord
@@ -28,9 +32,10 @@ from werwatch.pipeline.revisions import Given, Progress, Revision, silently
 from werwatch.pipeline.run import Arrival, Run
 from werwatch.pipeline.scores import Texts
 from werwatch.pipeline.settings import Settings
+from werwatch.pipeline.stats.difference import MARGIN
 from werwatch.pipeline.store.store import Store
 from werwatch.pipeline.testset import TestSet
-from werwatch.pipeline.wording import percent
+from werwatch.pipeline.wording import percent, plural
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Report:
         for run in self.intake.scored:
             lines.append(f"Scored {run.source}: {run.metric} {percent(run.error_rate)}")
             lines += [f"  Note: {note}" for note in run.notes]
+        lines += [f"Scored {batch.source}: {plural(batch.utterances, 'utterance')}" for batch in self.intake.traffic]
         lines += [f"Rejected {record.cause}" for record in self.intake.newly_rejected]
         return lines + list(map(str, self.changes))
 
@@ -106,6 +112,8 @@ class Workspace:
     ) -> Revision:
         """Register a test set, or revise one and rescore its history. What a revision leaves out stays as it was."""
         name = _checked("test set", name)
+        if name.casefold() == traffic.FOLDER:
+            raise InputError(f'"{name}" cannot name a test set: in the inbox it is the folder of A/B traffic')
         with self._scoring() as current:
             previous = self._find_testset(name)
             name = previous.name if previous else name
@@ -168,6 +176,7 @@ class Workspace:
         with self.store.scoring_lock():
             try:
                 revised = revisions.follow_settings(self.store, current, progress)
+                stored.follow_settings(self.store, current)
                 intake = InboxReader(self.store, current, Inbox(self.path, current.inbox)).read(
                     settle_seconds, progress
                 )
@@ -197,6 +206,22 @@ class Workspace:
         for run in self.store.all(Run, run_id=run_id):
             return Utterances(self.store, run)
         raise NotFoundError(f"there is no run {run_id}; `werwatch runs` lists them")
+
+    def compare(self, testset: str, base: str, new: str, *, margin: float = MARGIN) -> Comparison:
+        """Each side is `system@version`, `system@date`, `run:ID`, or `system` for its latest run."""
+        return selection.compare_on(self.store, self.testset(testset).name, base, new, margin)
+
+    def compare_everywhere(self, base: str, new: str, *, margin: float = MARGIN) -> list[Comparison]:
+        """Compare on each test set that both have run. A test set that only one has run is named in the notes."""
+        return selection.compare_everywhere(self.store, base, new, margin)
+
+    def leaderboards(self) -> list[Leaderboard]:
+        """One for each test set that has runs."""
+        return [board for name in self.store.testsets() if (board := leaderboard(self.store, name))]
+
+    def experiment(self, name: str) -> Result | None:
+        """What a declared experiment's traffic shows so far, or None if none has arrived."""
+        return stored.result(self.store, name, self.settings.experiment(name))
 
     def incidents(self, *, all: bool = False) -> list[Incident]:
         """Those that are open, acknowledged or snoozed, or with `all` those that have ended too. Oldest first."""

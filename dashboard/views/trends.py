@@ -22,6 +22,7 @@ def show() -> None:
         navigation.go("utterances", **trend.series._asdict(), run=picks[0]["run_id"])
     text.aside("Click a point to open its run. Shaded spans are incidents, and upright lines are new versions.")
 
+    navigation.link("compare", "Compare its versions", ":material/compare_arrows:", **trend.series._asdict())
     for incident in trend.incidents[::-1][:10]:
         text.callout(incident.story, "bad" if incident.is_active else "neutral", incident.title)
     with st.expander("Every run"):

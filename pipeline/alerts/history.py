@@ -13,7 +13,7 @@ from werwatch.pipeline.metrics import METRICS
 from werwatch.pipeline.references import Clusters
 from werwatch.pipeline.run import Run
 from werwatch.pipeline.slices import Slice, Slicing
-from werwatch.pipeline.stats.estimate import Estimate, paired_difference
+from werwatch.pipeline.stats.estimate import Estimate, Sample, paired
 
 
 class Signal(NamedTuple):
@@ -71,5 +71,6 @@ class History:
         if signal.slice:
             within = slicing.mask(slicing.slices.index(signal.slice))
             columns = columns[:, within]
-            clusters = Clusters(clusters.unit, np.unique(clusters.codes[within], return_inverse=True)[1])
-        return paired_difference(*map(clusters.sums, columns)), paired_difference(*columns)
+            clusters = clusters.among(np.flatnonzero(within))
+        sums = list(map(clusters.sums, columns))
+        return paired(Sample(*sums[:2]), Sample(*sums[2:])), paired(Sample(*columns[:2]), Sample(*columns[2:]))

@@ -1,6 +1,6 @@
 """Ninety simulated days of two test sets and five systems, delivered through the real inbox."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -11,7 +11,9 @@ import numpy as np
 from werwatch.pipeline.arrays import Floats
 from werwatch.pipeline.demo.simulator import Simulator, data_lines
 from werwatch.pipeline.errors import InputError
+from werwatch.pipeline.experiments import traffic
 from werwatch.pipeline.revisions import Progress, silently
+from werwatch.pipeline.text.script import tokenise
 from werwatch.pipeline.workspace import Workspace
 
 DAYS = 90
@@ -19,8 +21,14 @@ DAYS = 90
 _SPEAKERS, _UTTERANCES_EACH = 30, 30
 _NOISE = {"quiet": 0.7, "street": 1.3, "car": 1.2}
 _DEVICES = {"phone": 1.0, "headset": 0.85, "far-field": 1.25}
+_USERS = 1500
+_REAL_TIME_FACTORS = {"conformer": 0.12, "streaming": 0.05, "transducer": 0.08, "vendor-api": 0.3, "on-device": 0.45}
 _SETTINGS = """[dashboard]
 banner = "Demo: the recognisers, speakers and errors here are all simulated."
+
+[experiments.hotword-boost]
+arms = ["control", "boosted"]
+unit = "user"
 """
 
 
@@ -44,14 +52,14 @@ class Corpus:
         names = [f"s{speaker + 1:02}" for speaker in speakers]
         ids = [f"{speaker}-{row % _UTTERANCES_EACH + 1:03}" for row, speaker in enumerate(names)]
         metadata = {"speaker": names, "noise": noise, "device": devices}
+        metadata["duration"] = [f"{len(tokenise(sentences[row])) * random.uniform(0.25, 0.4):.2f}" for row in said]
         return cls(name, ids, [sentences[row] for row in said], metadata, difficulty / difficulty.mean())
 
     def worse_in(self, place: str, factor: float) -> Floats:
         return np.where(np.array(self.metadata["noise"]) == place, factor, 1.0)
 
     def as_tsv(self) -> str:
-        rows = zip(self.ids, self.texts, *self.metadata.values(), strict=True)
-        return "".join("\t".join(row) + "\n" for row in [("id", "text", *self.metadata), *rows])
+        return _tsv(("id", "text", *self.metadata), zip(self.ids, self.texts, *self.metadata.values(), strict=True))
 
 
 class Day(NamedTuple):
@@ -116,13 +124,49 @@ def build(folder: Path, progress: Progress = silently) -> Workspace:
             inbox.mkdir(parents=True)
             for offset in range(DAYS):
                 if day := plot(corpus, offset):
-                    path = inbox / f"{first + timedelta(days=offset)}_{day.version}.txt"
-                    path.write_text(_outputs(corpus, simulator, day), "utf-8")
+                    path = inbox / f"{first + timedelta(days=offset)}_{day.version}.tsv"
+                    path.write_text(_outputs(corpus, simulator, day, _REAL_TIME_FACTORS[system]), "utf-8")
+    _write_traffic(workspace)
     workspace.run(progress=progress)
     return workspace
 
 
-def _outputs(corpus: Corpus, simulator: Simulator, day: Day) -> str:
+def _outputs(corpus: Corpus, simulator: Simulator, day: Day, real_time_factor: float) -> str:
     texts = simulator.transcribe(corpus.difficulty * day.error_rate, day.variation, day.seed).to_pylist()
-    lines = [f"{key} {text}\n" for key, text in zip(corpus.ids, texts, strict=True)]
-    return "".join(lines[: round(len(lines) * day.coverage)])
+    seconds = [f"{float(duration) * real_time_factor:.3f}" for duration in corpus.metadata["duration"]]
+    rows = list(zip(corpus.ids, texts, seconds, strict=True))
+    return _tsv(("id", "text", "decode_seconds"), rows[: round(len(rows) * day.coverage)])
+
+
+def _write_traffic(workspace: Workspace) -> None:
+    """Two weeks of an experiment whose new arm is a little better, but not yet provably so."""
+    ((name, experiment),) = workspace.settings.experiments.items()
+    random, inbox = np.random.default_rng(1), workspace.inbox.root / traffic.FOLDER / name
+    inbox.mkdir(parents=True)
+    habits, devices = random.lognormal(0, 0.3, _USERS), random.choice(list(_DEVICES), _USERS)
+    for ago in range(14):
+        users, noise = random.integers(_USERS, size=400), random.choice(list(_NOISE), 400)
+        refs = random.choice(data_lines("english_sentences.txt"), 400).tolist()
+        arms = [experiment.design.assign(name, f"u{user}") for user in users]
+        rates = (
+            0.08
+            * habits[users]
+            * [_NOISE[place] * (0.94 if arm == "boosted" else 1) for place, arm in zip(noise, arms, strict=True)]
+        )
+        hyps = Simulator(refs, seed=100 + ago).transcribe(rates).to_pylist()
+        rows = zip(
+            (f"{ago}-{row}" for row in range(400)),
+            arms,
+            (f"u{user}" for user in users),
+            refs,
+            hyps,
+            noise,
+            devices[users],
+            strict=True,
+        )
+        header = ("id", "arm", "user", "ref", "hyp", "noise", "device")
+        (inbox / f"{date.today() - timedelta(days=ago)}.tsv").write_text(_tsv(header, rows), "utf-8")
+
+
+def _tsv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "".join("\t".join(row) + "\n" for row in [header, *rows])

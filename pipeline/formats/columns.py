@@ -68,6 +68,10 @@ def is_known(source: Source, name: str) -> bool:
     return len(name) < 100 and _key(name) in _ALL_KEYS | mapped
 
 
+def is_speaker(name: str) -> bool:
+    return any(_key(name) in tier for tier in _TIERS["speaker"])
+
+
 def is_text(name: str) -> bool:
     return _key(name) in _TEXT_KEYS
 

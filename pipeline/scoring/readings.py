@@ -51,7 +51,9 @@ def _near(spans: deque[Span], length: int) -> bytearray:
     return near
 
 
-def _safe_cuts(matches: list[tuple[int, int, int]], ref_near: bytearray, hyp_near: bytearray) -> Iterator[tuple[int, int]]:
+def _safe_cuts(
+    matches: list[tuple[int, int, int]], ref_near: bytearray, hyp_near: bytearray
+) -> Iterator[tuple[int, int]]:
     """Points amid a run of matches and clear of any choice, where no reading can change the alignment."""
     for i, j, length in matches:
         for step in (_MARGIN, length - _MARGIN) if length > 2 * _MARGIN else ():

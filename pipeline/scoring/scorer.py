@@ -72,7 +72,9 @@ class Scorer:
             found = Counter((step.ref, step.hyp) for step in steps if step.operation != "match")
         else:
             found = Counter(chain.from_iterable(map(alignment.edits, refs, hyps)))
-        return Counter({("".join(encoder.decode(ref)), "".join(encoder.decode(hyp))): n for (ref, hyp), n in found.items()})
+        return Counter(
+            {("".join(encoder.decode(ref)), "".join(encoder.decode(hyp))): n for (ref, hyp), n in found.items()}
+        )
 
     def _in_batches(
         self, measure: Callable[[Encoder, list[str], list[str]], Result], refs: pa.Array, hyps: pa.Array

@@ -1,18 +1,19 @@
-"""Rates and paired differences of rates, with cluster-robust uncertainty.
+"""Rates and their differences, with cluster-robust uncertainty.
 
-A rate is a ratio of sums, so its variance is the ratio estimator's (Cochran 1977, chapter 6). Taking speakers as the
+A rate is a ratio of sums, so its variance is the ratio estimator's, which is the delta method's. Taking speakers as the
 sampled units allows for one speaker's errors moving together (Liu and Peng 2020).
 """
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from werwatch.pipeline.arrays import Floats
 
-CONFIDENCE = 0.95
+ALPHA = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,15 @@ class Estimate:
     degrees_of_freedom: float
 
     @property
+    def multiplier(self) -> float:
+        """How many standard errors the 95% interval reaches on each side."""
+        return float(special.stdtrit(self.degrees_of_freedom, 1 - ALPHA / 2))
+
+    @property
     def interval(self) -> tuple[float, float] | None:
         if self.degrees_of_freedom < 1:
             return None
-        reach = float(special.stdtrit(self.degrees_of_freedom, (1 + CONFIDENCE) / 2)) * self.standard_error
+        reach = self.multiplier * self.standard_error
         return self.value - reach, self.value + reach
 
     @property
@@ -39,17 +45,60 @@ class Estimate:
         return 2 * float(special.stdtr(self.degrees_of_freedom, -t))
 
 
-def ratio(counts: Floats, sizes: Floats) -> Estimate:
-    """The pooled rate of clusters with these counts and sizes."""
-    return paired_difference(np.zeros_like(counts), sizes, counts, sizes)
+UNKNOWN = Estimate(0.0, 0.0, 0)
 
 
-def paired_difference(base: Floats, base_sizes: Floats, new: Floats, new_sizes: Floats) -> Estimate:
-    """New minus base, where each cluster is in both. The sizes differ only if the references have alternations."""
-    clusters = len(base)
-    if not base_sizes.sum() or not new_sizes.sum():
-        return Estimate(0.0, 0.0, 0)
-    base_rate, new_rate = base.sum() / base_sizes.sum(), new.sum() / new_sizes.sum()
-    influence = (new - new_rate * new_sizes) / new_sizes.sum() - (base - base_rate * base_sizes) / base_sizes.sum()
-    variance = float(influence @ influence) * clusters / max(clusters - 1, 1)
-    return Estimate(float(new_rate - base_rate), math.sqrt(variance), clusters - 1)
+@dataclass(frozen=True)
+class Sample:
+    """A count and a size for each independent unit, such as each speaker's errors and reference tokens."""
+
+    counts: Floats
+    sizes: Floats
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def size(self) -> float:
+        return float(self.sizes.sum())
+
+    @cached_property
+    def rate(self) -> float:
+        return float(self.counts.sum()) / self.size if self.size else 0.0
+
+    @cached_property
+    def influence(self) -> Floats:
+        """How far each unit pulls the pooled rate."""
+        return (self.counts - self.rate * self.sizes) / (self.size or 1)
+
+    @property
+    def estimate(self) -> Estimate:
+        return _estimate(self.rate, self.influence) if self.size else UNKNOWN
+
+
+def _estimate(value: float, influence: Floats) -> Estimate:
+    units = len(influence)
+    return Estimate(value, math.sqrt(float(np.sum(influence**2)) * units / max(units - 1, 1)), units - 1)
+
+
+def paired(base: Sample, new: Sample, relative: bool = False) -> Estimate:
+    """New minus base, or that over base, where the units are the same ones in the same order."""
+    if not base.size or not new.size or (relative and not base.rate):
+        return UNKNOWN
+    if relative:
+        return _estimate(new.rate / base.rate - 1, (new.influence - new.rate / base.rate * base.influence) / base.rate)
+    return _estimate(new.rate - base.rate, new.influence - base.influence)
+
+
+def unpaired(base: Sample, new: Sample, relative: bool = False) -> Estimate:
+    """As `paired`, for different units, with Welch and Satterthwaite's degrees of freedom."""
+    if not base.size or not new.size or (relative and not base.rate):
+        return UNKNOWN
+    scale, weight = (base.rate, new.rate / base.rate) if relative else (1, 1)
+    value = (new.rate - base.rate) / scale
+    if min(len(base), len(new)) < 2:
+        return Estimate(value, 0.0, 0)
+    old, fresh = (weight * base.estimate.standard_error) ** 2, new.estimate.standard_error**2
+    spread = old**2 / (len(base) - 1) + fresh**2 / (len(new) - 1)
+    freedom = (old + fresh) ** 2 / spread if spread else len(base) + len(new) - 2
+    return Estimate(value, math.sqrt(old + fresh) / scale, max(freedom, 1))

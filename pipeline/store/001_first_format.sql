@@ -24,6 +24,11 @@ CREATE TABLE store.runs (
 -- Each list is in the order of its test set's slices.
 CREATE TABLE store.slice_counts (run_id INTEGER, errors BIGINT[], ref_tokens BIGINT[]);
 
+CREATE TABLE store.traffic (
+    batch_id INTEGER, experiment VARCHAR, date DATE, part VARCHAR, source VARCHAR, superseded BOOLEAN,
+    content_hash VARCHAR, signature VARCHAR, file VARCHAR, utterances INTEGER
+);
+
 CREATE TABLE store.inbox (
     path VARCHAR, stamp VARCHAR, context VARCHAR, content_hash VARCHAR,
     testset VARCHAR, system VARCHAR, date DATE, cause VARCHAR, seen_at TIMESTAMP

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from werwatch.pipeline import arrays
 from werwatch.pipeline.alerts.incident import Event, Incident, Judgement
+from werwatch.pipeline.experiments.traffic import Batch
 from werwatch.pipeline.formats.transcripts import Transcripts
 from werwatch.pipeline.inbox import InboxRecord
 from werwatch.pipeline.run import Run, Series
@@ -25,6 +26,7 @@ Row = TypeVar("Row")
 _TABLES: dict[type, tuple[str, str]] = {
     TestSet: ("store.testsets", "definition_id"),
     Run: ("store.runs", "run_id"),
+    Batch: ("store.traffic", "batch_id"),
     InboxRecord: ("store.inbox", "path"),
     Judgement: ("store.judgements", "run_id"),
     Incident: ("store.incidents", "incident_id"),
@@ -160,6 +162,12 @@ class Store:
 
     def scored(self, run: Run, columns: Sequence[str] | None = None) -> pa.Table:
         return self.outputs(run, columns)[: run.utterances]
+
+    def write_traffic(self, file: str, rows: pa.Table) -> None:
+        files.write_table(self.folder / "traffic" / f"{file}.parquet", rows)
+
+    def traffic(self, batch: Batch) -> pa.Table:
+        return files.read_table(self.folder / "traffic" / f"{batch.file}.parquet")
 
     def one_utterance(self, runs: Sequence[Run], utterance_id: str) -> dict[str, dict[str, Any]]:
         """An utterance's output and counts in each of the runs' files that has it scored."""

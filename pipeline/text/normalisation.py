@@ -33,11 +33,14 @@ class Rules:
         return hashlib.sha256(json.dumps([groups, sorted(self.ignore)]).encode()).hexdigest()[:8]
 
 
+NO_RULES = Rules()
+
+
 @dataclass(frozen=True)
 class Normalisation:
     profile: str = "default"
     unit: str = "word"
-    rules: Rules = Rules()
+    rules: Rules = NO_RULES
 
     def __post_init__(self) -> None:
         if self.profile not in PROFILES:

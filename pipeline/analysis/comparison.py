@@ -1,0 +1,344 @@
+"""Two sets of outputs on the same utterances: is the difference real, where is it, and what changed?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from werwatch.pipeline import arrays
+from werwatch.pipeline.analysis.side import Side
+from werwatch.pipeline.errors import InputError
+from werwatch.pipeline.formats.source import ReadOptions
+from werwatch.pipeline.metrics import ERROR_RATE, SENTENCE_ERROR_RATE, Metric, by_utterance
+from werwatch.pipeline.references import Clusters, read_references
+from werwatch.pipeline.scores import Score, score_against
+from werwatch.pipeline.scoring.alignment import Step
+from werwatch.pipeline.scoring.scorer import Scorer
+from werwatch.pipeline.slices import Slice, Slicing
+from werwatch.pipeline.stats import significance
+from werwatch.pipeline.stats.difference import MARGIN, Difference, Verdict, checked_margin, together
+from werwatch.pipeline.stats.estimate import Estimate, Sample, paired
+from werwatch.pipeline.text.normalisation import NO_RULES, Normalisation, Rules
+from werwatch.pipeline.text.script import script_of
+from werwatch.pipeline.wording import percent, plural, points
+
+EDITS = ("substitutions", "deletions", "insertions")
+
+_FEW_CLUSTERS = 10
+
+
+class SliceChange(NamedTuple):
+    """`share` is the slice's part of the whole change in errors, and `weight` its part of the reference tokens."""
+
+    slice: Slice
+    difference: Difference
+    extra_errors: float
+    share: float | None
+    weight: float
+
+
+class Confusion(NamedTuple):
+    """How often each side made one error, within the utterances whose outputs differ. `ref` or `hyp` may be empty."""
+
+    ref: str
+    hyp: str
+    base: int
+    new: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.ref} → {self.hyp}"
+            if self.ref and self.hyp
+            else f"{self.ref} deleted"
+            if self.ref
+            else f"{self.hyp} inserted"
+        )
+
+
+class ChangedUtterance(NamedTuple):
+    """An output is None where it is missing."""
+
+    id: str
+    ref: str
+    base: str | None
+    new: str | None
+    base_errors: int
+    new_errors: int
+
+
+class Outcomes(NamedTuple):
+    """Utterances that became right, became wrong, stayed wrong with fewer or more errors, or kept their count."""
+
+    fixed: int
+    broken: int
+    improved: int
+    worsened: int
+    unchanged: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`references` and both sides list the same utterances in the same order. Each part is worked out on first use."""
+
+    testset: str
+    metric: str
+    references: pa.Table
+    scorer: Scorer
+    base: Side
+    new: Side
+    margin: float = MARGIN
+    adjusted_p_value: float | None = None
+
+    def __post_init__(self) -> None:
+        checked_margin(self.margin)
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        return Clusters.of(self.references)
+
+    def between(self, base: Side, new: Side) -> "Comparison":
+        """Two other sides on the same references, without working out the clusters again."""
+        other = replace(self, base=base, new=new)
+        vars(other)["clusters"] = self.clusters
+        return other
+
+    def measure(self, metric: Metric = ERROR_RATE, rows: arrays.Integers | None = None) -> Difference:
+        """The paired difference in a metric, over all utterances or the given ones."""
+        chosen = slice(None) if rows is None else rows
+        clusters = self.clusters if rows is None else self.clusters.among(rows)
+        columns = [
+            (side.means[metric.count][chosen], side.means[metric.size][chosen]) for side in (self.base, self.new)
+        ]
+        base, new = (Sample(*map(clusters.sums, pair)) for pair in columns)
+        absolute, relative = paired(base, new), paired(base, new, relative=True)
+        if absolute.standard_error < 1e-9 * abs(absolute.value):
+            # Clusters that all moved exactly alike prove nothing by their agreement. Count the utterances that moved.
+            moves = columns[1][0] - columns[0][0]
+            absolute = Estimate(absolute.value, float(np.linalg.norm(moves)) / new.size, len(moves) - 1)
+            if base.rate:
+                relative = Estimate(relative.value, absolute.standard_error / base.rate, len(moves) - 1)
+        return Difference(base.rate, new.rate, absolute, relative, clusters.count, self.margin)
+
+    @cached_property
+    def difference(self) -> Difference:
+        return replace(self.measure(), adjusted_p_value=self.adjusted_p_value)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.difference.verdict
+
+    @cached_property
+    def sentences(self) -> Difference:
+        return self.measure(SENTENCE_ERROR_RATE)
+
+    @cached_property
+    def where_both_answered(self) -> Difference | None:
+        """The difference without the utterances that either side has no output for, if there are any such."""
+        answered = np.flatnonzero(self.base.means["missing"] + self.new.means["missing"] == 0)
+        return self.measure(rows=answered) if 0 < len(answered) < len(self.references) else None
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        old, fresh = (np.round(side.means["errors"]) for side in (self.base, self.new))
+        kinds = [
+            (old > 0) & (fresh == 0),
+            (old == 0) & (fresh > 0),
+            (old > fresh) & (fresh > 0),
+            (fresh > old) & (old > 0),
+            old == fresh,
+        ]
+        return Outcomes(*(int(kind.sum()) for kind in kinds))
+
+    @cached_property
+    def slices(self) -> list[SliceChange]:
+        """Those that explain most of the change come first. Their p-values are corrected for their number."""
+        slicing, moves = Slicing.of(self.references), self.new.means["errors"] - self.base.means["errors"]
+        differences = together([self.measure(rows=rows) for rows in slicing.rows()])
+        extra, total = slicing.sums(moves).tolist(), float(moves.sum())
+        weights = (slicing.sums(self.base.means["ref_tokens"]) / max(self.base.total("ref_tokens"), 1)).tolist()
+        changes = [
+            SliceChange(each, difference, errors, errors / total if abs(total) >= 1 else None, weight)
+            for each, difference, errors, weight in zip(slicing.slices, differences, extra, weights, strict=True)
+            if weight
+        ]
+        return sorted(
+            changes,
+            key=lambda change: (-(abs(change.extra_errors) if change.share is None else change.share), change.weight),
+        )
+
+    @property
+    def main_slice(self) -> SliceChange | None:
+        """The slice that holds most of the change and far more than its size would give it, if one does."""
+        leading = [change for change in self.slices if change.share and change.share > max(0.5, 1.5 * change.weight)]
+        return max(leading, key=lambda change: (change.share or 0) - change.weight, default=None)
+
+    @cached_property
+    def _differing(self) -> arrays.Integers:
+        return np.flatnonzero(arrays.to_numpy(pc.not_equal(self.base.hyps, self.new.hyps)))
+
+    @cached_property
+    def confusions(self) -> list[Confusion]:
+        """The errors whose counts differ: from those that rose most to those that fell most."""
+        rows = arrays.from_numpy(self._differing)
+        refs = arrays.contiguous(self.references["text"]).take(rows)
+        old, fresh = (self.scorer.confusions(refs, side.hyps.take(rows)) for side in (self.base, self.new))
+        changed = [Confusion(*pair, old[pair], fresh[pair]) for pair in old | fresh if old[pair] != fresh[pair]]
+        return sorted(changed, key=lambda each: (each.base - each.new, each.base, each.ref, each.hyp))
+
+    def rising(self, most: int) -> list[Confusion]:
+        return [each for each in self.confusions[:most] if each.new > each.base]
+
+    def falling(self, most: int) -> list[Confusion]:
+        return [each for each in self.confusions[: -most - 1 : -1] if each.new < each.base]
+
+    def most_changed(self, most: int, direction: int = 0, within: Slice | None = None) -> list[ChangedUtterance]:
+        """By the change in errors: the largest rises for a `direction` of 1, falls for -1, or either for 0."""
+        old, fresh = (by_utterance(side.rows, "errors") for side in (self.base, self.new))
+        sizes = (fresh - old) * direction if direction else np.abs(fresh - old)
+        if within:
+            sizes *= arrays.to_numpy(pc.is_in(self.references[within.column], arrays.strings([within.value])))
+        columns = (self.references["id"], self.references["text"], self.base.rows["hyp"], self.new.rows["hyp"])
+        return [
+            ChangedUtterance._make([*(column[row].as_py() for column in columns), int(old[row]), int(fresh[row])])
+            for row in np.argsort(-sizes, kind="stable")[:most].tolist()
+            if sizes[row] > 0
+        ]
+
+    def align(self, utterance: ChangedUtterance) -> tuple[list[Step], list[Step]]:
+        return self.scorer.align(utterance.ref, utterance.base or ""), self.scorer.align(
+            utterance.ref, utterance.new or ""
+        )
+
+    def cross_checks(self) -> dict[str, Any]:
+        """Other tests of the same difference, none of which decides the verdict."""
+        base, new = (
+            Sample(self.clusters.sums(side.means["errors"]), self.clusters.sums(side.means["ref_tokens"]))
+            for side in (self.base, self.new)
+        )
+        low, high = significance.bootstrap(base, new)
+        return {
+            "bootstrap_ci_low": low,
+            "bootstrap_ci_high": high,
+            "mcnemar_p_value": significance.mcnemar(self.outcomes.fixed, self.outcomes.broken),
+            "wilcoxon_p_value": significance.wilcoxon((new.counts - base.counts) / np.maximum(base.sizes, 1)),
+        }
+
+    @property
+    def summary(self) -> str:
+        sentence = self.difference.sentence(self.base.label, self.new.label)
+        if self.verdict in ("better", "worse") and (main := self.main_slice):
+            return f"{sentence}, mostly where {main.slice}."
+        if needed := self.difference.units_needed:
+            return f"{sentence}. About {plural(needed, self.clusters.unit)} would decide it; there are {self.clusters.count:,}."
+        return f"{sentence}."
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know to trust the verdict."""
+        clusters, notes = self.clusters, [*self.base.notes, *self.new.notes]
+        if self.base.coverage < 1 or self.new.coverage < 1:
+            note = f"coverage is {percent(self.base.coverage)} for {self.base.label} and {percent(self.new.coverage)} for {self.new.label}"
+            note += ", and a missing output counts as deletions"
+            if both := self.where_both_answered:
+                note += f"; where both have outputs, the change is {points(both.delta)} points ({both.interval_text})"
+            notes.append(note)
+        if clusters.count < _FEW_CLUSTERS:
+            notes.append(
+                f"with only {plural(clusters.count, clusters.unit)}, the interval is rough and may not hold for others"
+            )
+        elif clusters.unit == "utterance":
+            notes.append(
+                "no speakers are known, so utterances are taken as independent and the interval may be too narrow"
+            )
+        return list(dict.fromkeys(notes))
+
+    def as_dict(self, most: int = 20) -> dict[str, Any]:
+        sides = {"base": self.base, "new": self.new}
+        return self.difference.as_dict() | {
+            "summary": self.summary,
+            "testset": self.testset,
+            "metric": self.metric,
+            "margin": self.margin,
+            "unit": self.clusters.unit,
+            "notes": self.notes,
+            **{
+                name: {"label": side.label, "runs": side.runs, "coverage": side.coverage}
+                | {column: side.total(column) for column in ("errors", "ref_tokens", *EDITS, "missing")}
+                for name, side in sides.items()
+            },
+            "sentence_error_rate": self.sentences.as_dict(),
+            "utterances": self.outcomes._asdict(),
+            "slices": [
+                change.slice._asdict() | {"share": change.share, "weight": change.weight} | change.difference.as_dict()
+                for change in self.slices[:most]
+            ],
+            "rising_confusions": [each._asdict() for each in self.rising(most)],
+            "falling_confusions": [each._asdict() for each in self.falling(most)],
+            "most_changed": [each._asdict() for each in self.most_changed(most)],
+        }
+
+
+def across(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """The same pair on several test sets, with each verdict corrected for their number."""
+    adjusted = together([comparison.difference for comparison in comparisons])
+    return [replace(each, adjusted_p_value=one.p_value) for each, one in zip(comparisons, adjusted, strict=True)]
+
+
+def overall(comparisons: Sequence[Comparison]) -> Verdict:
+    """Rates of different test sets are not pooled. Worse on any one is worse."""
+    verdicts = {comparison.verdict for comparison in comparisons}
+    order: tuple[Verdict, ...] = ("worse", "better", "inconclusive", "same")
+    return next(verdict for verdict in order if verdict in verdicts)
+
+
+def compare(
+    base: Score, new: Score, *, margin: float = MARGIN, labels: tuple[str, str] = ("base", "new")
+) -> Comparison:
+    """Compare two scores of the same references."""
+    if base.signature != new.signature:
+        raise InputError(f"scores with different signatures cannot be compared: {base.signature} and {new.signature}")
+    references = base.references
+    rows = (
+        new.rows
+        if references.ids.equals(new.references.ids)
+        else new.rows.take(pc.index_in(references.ids, new.references.ids))
+    )
+    sides = [
+        Side.of(
+            label,
+            [scored],
+            [
+                *score.notes,
+                *([f"{label} has {plural(len(score.unknown), 'unknown id')}"] if len(score.unknown) else []),
+            ],
+        )
+        for label, score, scored in zip(labels, (base, new), (base.rows, rows), strict=True)
+    ]
+    scorer = Scorer(base.normalisation, script_of(references.texts))
+    return Comparison(references.name, base.metric, references.table, scorer, sides[0], sides[1], margin)
+
+
+def compare_files(
+    ref: str | Path,
+    base: str | Path,
+    new: str | Path,
+    *,
+    margin: float = MARGIN,
+    profile: str = "default",
+    unit: str = "word",
+    rules: Rules = NO_RULES,
+    ref_options: ReadOptions | None = None,
+    hyp_options: ReadOptions | None = None,
+    metadata: str | Path | None = None,
+    speaker_pattern: str | None = None,
+) -> Comparison:
+    """Score two files of outputs against one of references, and compare them. The options are `score_files`'s."""
+    references = read_references(ref, ref_options, metadata, speaker_pattern)
+    old, fresh = score_against(references, [base, new], Normalisation(profile, unit, rules), hyp_options)
+    names = Path(base).name, Path(new).name
+    return compare(old, fresh, margin=margin, labels=names if names[0] != names[1] else (str(base), str(new)))

@@ -1,0 +1,122 @@
+"""Each system's latest run on a test set, ranked."""
+
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from werwatch.pipeline.analysis.comparison import Comparison
+from werwatch.pipeline.analysis.side import Side
+from werwatch.pipeline.analysis.utterances import Utterances
+from werwatch.pipeline.arrays import Floats
+from werwatch.pipeline.run import Run
+from werwatch.pipeline.scores import OUTPUT_PREFIX
+from werwatch.pipeline.stats.difference import together
+from werwatch.pipeline.store.store import Store
+from werwatch.pipeline.wording import listed, percent
+
+_DURATIONS = ("duration", "audio_duration", "audio_length", "audio_seconds", "时长")
+_DECODE_TIMES = ("decode_seconds", "decode_time", "processing_time", "inference_time", "transcription_time", "elapsed")
+
+
+class Standing(NamedTuple):
+    """`rank` is one more than the number of systems that are significantly better."""
+
+    rank: int
+    run: Run
+    real_time_factor: float | None
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    testset: str
+    metric: str
+    standings: list[Standing]
+    left_out: list[str]
+    """Systems whose latest runs are behind a break."""
+
+    @property
+    def top_three(self) -> list[float]:
+        return [standing.run.error_rate or 0 for standing in self.standings[:3]]
+
+    @property
+    def summary(self) -> str:
+        first = [standing.run.system for standing in self.standings if standing.rank == 1]
+        best = f"{self.metric} {percent(self.top_three[0])}"
+        if len(first) == 1:
+            return f"{first[0]} leads on {self.testset}, with {best}."
+        return f"{listed(first)} share first place on {self.testset}; the best is {best}."
+
+    @property
+    def notes(self) -> list[str]:
+        top, notes = self.top_three, []
+        if len(top) > 1:
+            notes.append(
+                f"The top {len(top)} have a mean of {percent(statistics.mean(top))} and a variance of {statistics.pvariance(top) * 1e4:.3g} squared points."
+            )
+        return notes + ([f"Left out, being behind a break: {listed(self.left_out)}."] if self.left_out else [])
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "testset": self.testset,
+            "best": self.top_three[0],
+            "top_three_mean": statistics.mean(self.top_three),
+            "top_three_variance": statistics.pvariance(self.top_three),
+            "systems": [
+                {"rank": rank, "real_time_factor": speed} | run.as_dict() for rank, run, speed in self.standings
+            ],
+            "left_out": self.left_out,
+        }
+
+
+def leaderboard(store: Store, testset: str) -> Leaderboard | None:
+    latest = list({run.system: run for run in store.current_runs(testset)}.values())
+    if not latest:
+        return None
+    basis = max(latest, key=lambda run: (run.definition_id, run.utterances)).basis
+    runs = sorted((run for run in latest if run.basis == basis), key=lambda run: run.error_rate or 0)
+    shared = Utterances(store, runs[0])
+    sides = [Side.of(run.system, [store.scored(run)]) for run in runs]
+    pairs = list(combinations(range(len(runs)), 2))
+    comparison = Comparison(testset, runs[0].metric, shared.references, shared.scorer, sides[0], sides[0])
+    differences = together([comparison.between(sides[higher], sides[lower]).difference for higher, lower in pairs])
+    beaten = Counter(
+        lower for (_, lower), difference in zip(pairs, differences, strict=True) if difference.verdict == "worse"
+    )
+    # A system never outranks one with a lower rate, however much more surely it was measured.
+    ranks = np.maximum.accumulate([1 + beaten[place] for place in range(len(runs))]).tolist()
+    speeds = [_real_time_factor(side.rows, shared.references) for side in sides]
+    left_out = [run.system for run in latest if run.basis != basis]
+    return Leaderboard(testset, runs[0].metric, list(map(Standing, ranks, runs, speeds)), left_out)
+
+
+def _real_time_factor(rows: pa.Table, references: pa.Table) -> float | None:
+    """Seconds of decoding over seconds of audio, in the utterances for which both are known."""
+    audio = _numbers(rows, [OUTPUT_PREFIX + name for name in _DURATIONS])
+    audio = np.where(np.isnan(audio), _numbers(references, _DURATIONS), audio)
+    decoding, factors = (
+        _numbers(rows, [OUTPUT_PREFIX + name for name in _DECODE_TIMES]),
+        _numbers(rows, [f"{OUTPUT_PREFIX}rtf"]),
+    )
+    if np.isnan(decoding).all():
+        audio = np.ones(len(rows)) if np.isnan(audio).all() else audio
+        decoding = factors * audio
+    known = np.isfinite(decoding) & (audio > 0)
+    return float(decoding[known].sum() / audio[known].sum()) if known.any() else None
+
+
+def _numbers(table: pa.Table, names: list[str] | tuple[str, ...]) -> Floats:
+    """The first of these columns that the table has, with NaN for whatever is not a number."""
+    name = next((name for name in names if name in table.column_names), None)
+    return np.array([_number(text) for text in table[name].to_pylist()]) if name else np.full(len(table), np.nan)
+
+
+def _number(text: str | None) -> float:
+    try:
+        return float((text or "").replace(",", "."))
+    except ValueError:
+        return np.nan

@@ -1,0 +1,125 @@
+"""Finds the stored runs that `system@version`, `system@date`, `system` or `run:ID` means."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from werwatch.pipeline.alerts.incident import Judgement
+from werwatch.pipeline.analysis.comparison import Comparison, across
+from werwatch.pipeline.analysis.side import Side
+from werwatch.pipeline.analysis.utterances import Utterances
+from werwatch.pipeline.dates import parse_date
+from werwatch.pipeline.errors import InputError, NotFoundError
+from werwatch.pipeline.run import Run
+from werwatch.pipeline.store.store import Store
+from werwatch.pipeline.wording import plural
+
+_MOST_REPEATS = 30
+
+
+@dataclass(frozen=True)
+class Selection:
+    label: str
+    runs: list[Run]
+    notes: tuple[str, ...] = ()
+
+    def side(self, store: Store) -> Side:
+        files = {run.file: run for run in self.runs}
+        rows = {file: store.scored(run) for file, run in files.items()}
+        return Side.of(self.label, [rows[run.file] for run in self.runs], self.notes)
+
+
+def _matching(runs: Sequence[Run], selector: str) -> list[Run]:
+    """Among one test set's runs, oldest first."""
+    current = sorted((run for run in runs if not run.superseded), key=lambda run: run.date)
+    if numbered := re.fullmatch(r"run:(\d{1,9})", selector):
+        return [run for run in runs if run.run_id == int(numbered[1])]
+    if own := [run for run in current if run.system == selector]:
+        return own[-1:]
+    # A version that was replaced on the day it came can still be asked for by name.
+    named = [run for run in runs if run.version and f"{run.system}@{run.version}" == selector]
+    if named:
+        return [run for run in current if run in named] or named[-1:]
+    system, _, written = selector.rpartition("@")
+    with suppress(InputError):
+        day = parse_date(written)
+        return [run for run in current if (run.system, run.date) == (system, day)]
+    return []
+
+
+def select(store: Store, testset: str, selector: str) -> Selection | None:
+    runs = _matching(store.all(Run, testset=testset), selector.strip())
+    if not runs:
+        return None
+    label = (
+        f"{runs[0].system}@{runs[0].label}" if selector.startswith("run:") or selector == runs[0].system else selector
+    )
+    if len(runs) == 1:
+        return Selection(label, runs)
+    unsound = {judgement.run_id for judgement in store.all(Judgement, status="unsound")}
+    comparable = [run for run in runs if run.basis == runs[-1].basis]
+    sound = [run for run in comparable if run.run_id not in unsound] or comparable
+    kept = sound[-_MOST_REPEATS:]
+    left_out = {
+        "behind a break": len(runs) - len(comparable),
+        "with bad data": len(comparable) - len(sound),
+        "older": len(sound) - len(kept),
+    }
+    note = f"{label} is the average of {plural(len(kept), 'run')}, from {kept[0].date} to {kept[-1].date}"
+    if reasons := [f"{count} {why}" for why, count in left_out.items() if count]:
+        note += f" (left out: {', '.join(reasons)})"
+    return Selection(label, kept, (note,))
+
+
+def compare(store: Store, base: Selection, new: Selection, margin: float) -> Comparison:
+    if base.runs[-1].basis != new.runs[-1].basis:
+        raise InputError(
+            f'{base.label} and {new.label} are on different sides of a break in test set "{new.runs[0].testset}"; '
+            "decode the older one on the current references, and ingest it"
+        )
+    utterances = Utterances(store, new.runs[-1])
+    testset = utterances.testset
+    return Comparison(
+        testset.name,
+        testset.metric,
+        utterances.references,
+        utterances.scorer,
+        base.side(store),
+        new.side(store),
+        margin,
+    )
+
+
+def compare_on(store: Store, testset: str, base: str, new: str, margin: float) -> Comparison:
+    selections = []
+    for selector in (base, new):
+        if (selection := select(store, testset, selector)) is None:
+            known = dict.fromkeys(
+                f"{run.system}@{run.version or run.date}" for run in store.current_runs(testset)[::-1]
+            )
+            raise NotFoundError(
+                f'"{selector}" has no run on test set "{testset}"; name a system, system@version, system@date or '
+                f"run:ID, such as {', '.join(list(known)[:6]) or 'one that `werwatch runs` lists'}"
+            )
+        selections.append(selection)
+    return compare(store, selections[0], selections[1], margin)
+
+
+def compare_everywhere(store: Store, base: str, new: str, margin: float) -> list[Comparison]:
+    found = {name: (select(store, name, base), select(store, name, new)) for name in store.testsets()}
+    lone = [
+        f"only {only.label} has run {name}"
+        for name, (old, fresh) in found.items()
+        if (only := old or fresh) and not (old and fresh)
+    ]
+    comparisons = [
+        compare(store, old, replace(fresh, notes=(*fresh.notes, *lone)), margin)
+        for old, fresh in found.values()
+        if old and fresh
+    ]
+    if not comparisons:
+        raise NotFoundError(
+            f'no test set has runs of both "{base}" and "{new}"; see `werwatch runs`, or give --ref for files'
+        )
+    return across(comparisons)

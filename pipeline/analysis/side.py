@@ -1,0 +1,46 @@
+"""One side of a comparison: a file, a run, or the repeated runs of one version."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from werwatch.pipeline import arrays
+from werwatch.pipeline.arrays import Floats
+from werwatch.pipeline.metrics import by_utterance
+from werwatch.pipeline.scoring.counts import COUNT_COLUMNS
+
+COLUMNS = (*COUNT_COLUMNS, "errors", "sentence_errors", "utterances", "missing")
+
+
+@dataclass(frozen=True)
+class Side:
+    """`means` has each of `COLUMNS` for each utterance, averaged over the runs.
+
+    Repeats make each utterance's count surer, but add no speakers. Diffs and confusions need actual text, so they come
+    from `rows`, the run whose total is nearest the average.
+    """
+
+    label: str
+    rows: pa.Table
+    means: dict[str, Floats]
+    runs: int = 1
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, label: str, runs: Sequence[pa.Table], notes: Sequence[str] = ()) -> "Side":
+        means = {name: np.mean([by_utterance(rows, name) for rows in runs], axis=0) for name in COLUMNS}
+        typical = min(runs[::-1], key=lambda rows: abs(by_utterance(rows, "errors").sum() - means["errors"].sum()))
+        return cls(label, typical, means, len(runs), tuple(notes))
+
+    @property
+    def hyps(self) -> pa.Array:
+        return arrays.contiguous(self.rows["hyp"]).fill_null(arrays.string(""))
+
+    @property
+    def coverage(self) -> float:
+        return 1 - float(self.means["missing"].mean())
+
+    def total(self, column: str) -> float:
+        return float(self.means[column].sum())

@@ -1,0 +1,1 @@
+"""A/B splits of live traffic, in which each utterance is heard by one arm."""

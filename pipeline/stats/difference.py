@@ -1,0 +1,129 @@
+"""A difference between two rates, and the verdict on it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from werwatch.pipeline.errors import InputError
+from werwatch.pipeline.stats.estimate import ALPHA, Estimate
+from werwatch.pipeline.stats.significance import holm
+from werwatch.pipeline.wording import p_value, percent, points
+
+Verdict = Literal["better", "worse", "same", "inconclusive"]
+
+MARGIN = 0.03
+"""The share of the base rate within which two rates count as the same."""
+
+_POWER_SIGMAS = 0.84
+"""The standard errors to spare that give four chances in five of a decision."""
+
+
+def checked_margin(margin: float) -> float:
+    if not 0 <= margin <= 1:
+        raise InputError(f"a margin is a share of the base rate, such as 0.03 or 3%, and cannot be {margin:g}")
+    return margin
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`absolute` is new minus base, and `relative` is that over base. `units` is how many clusters it rests on."""
+
+    base_rate: float
+    new_rate: float
+    absolute: Estimate
+    relative: Estimate
+    units: int
+    margin: float = MARGIN
+    adjusted_p_value: float | None = None
+    withheld: str | None = None
+    """Why there can be no verdict, whatever the numbers say."""
+
+    @property
+    def delta(self) -> float:
+        return self.absolute.value
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return self.absolute.interval
+
+    @property
+    def p_value(self) -> float:
+        """With Holm's correction, if this is one of several."""
+        return self.absolute.p_value if self.adjusted_p_value is None else self.adjusted_p_value
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.withheld or self.interval is None:
+            return "inconclusive"
+        if self.p_value < ALPHA:
+            return "worse" if self.delta > 0 else "better"
+        return "same" if max(map(abs, self.interval)) <= self.margin * self.base_rate else "inconclusive"
+
+    @property
+    def units_needed(self) -> int | None:
+        """About how many clusters in all would decide an inconclusive result, if the difference is as estimated."""
+        gap = max(abs(self.delta), self.margin * self.base_rate - abs(self.delta))
+        if self.verdict != "inconclusive" or self.withheld or self.interval is None or not gap:
+            return None
+        growth = 1.0
+        for _ in range(20):  # the multiplier itself depends on the amount of data
+            larger = replace(
+                self.absolute,
+                standard_error=self.absolute.standard_error / math.sqrt(growth),
+                degrees_of_freedom=self.absolute.degrees_of_freedom * growth,
+            )
+            growth = max(
+                1, math.sqrt(growth) * (larger.multiplier + _POWER_SIGMAS) * self.absolute.standard_error / gap
+            )
+        return max(self.units + 1, int(float(f"{growth * self.units:.2g}")))
+
+    def sentence(self, base: str, new: str) -> str:
+        """The verdict, with no full stop."""
+        if self.withheld:
+            return f"There is no verdict on {new} against {base}: {self.withheld}"
+        if self.verdict == "same":
+            return f"{new} is the same as {base}, to within {self.margin * 100:.3g}%"
+        if self.verdict == "inconclusive":
+            return f"The data cannot tell whether {new} is better or worse than {base}"
+        return f"{new} is {points(abs(self.delta))[1:]} points {self.verdict} than {base}"
+
+    @property
+    def interval_text(self) -> str:
+        return f"{points(self.interval[0])} to {points(self.interval[1])}" if self.interval else "unknown"
+
+    def figures(self, metric: str) -> str:
+        relative = ""
+        if self.base_rate:
+            reach = self.relative.interval
+            relative = f", or {self.relative.value:+z.1%}" + (
+                f" ({reach[0]:+z.1%} to {reach[1]:+z.1%})" if reach else ""
+            )
+        return (
+            f"{metric} {percent(self.base_rate)} → {percent(self.new_rate)}: {points(self.delta)} points "
+            f"(95% interval {self.interval_text}){relative}, {p_value(self.p_value)}."
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        low, high = self.interval or (None, None)
+        relative_low, relative_high = self.relative.interval or (None, None)
+        return {
+            "verdict": self.verdict,
+            "delta": self.delta,
+            "ci_low": low,
+            "ci_high": high,
+            "p_value": self.p_value,
+            "base_rate": self.base_rate,
+            "new_rate": self.new_rate,
+            "relative_delta": self.relative.value if self.base_rate else None,
+            "relative_ci_low": relative_low,
+            "relative_ci_high": relative_high,
+            "units": self.units,
+            "units_needed": self.units_needed,
+        }
+
+
+def together(differences: Sequence[Difference]) -> list[Difference]:
+    """The same differences, with their p-values corrected for being tested side by side."""
+    adjusted = holm([difference.absolute.p_value for difference in differences])
+    return [replace(each, adjusted_p_value=p) for each, p in zip(differences, adjusted, strict=True)]
