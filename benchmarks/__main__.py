@@ -2,9 +2,9 @@
 
 import sys
 
-from benchmarks import scoring
+from benchmarks import comparing, coverage, scoring
 
-BENCHMARKS = {"scoring": scoring.main}
+BENCHMARKS = {"scoring": scoring.main, "comparing": comparing.main, "coverage": coverage.main}
 
 for name in sys.argv[1:] or BENCHMARKS:
     print(f"\n## {name}\n", flush=True)

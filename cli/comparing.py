@@ -133,9 +133,9 @@ def leaderboard(
     workspace = session(context).workspace()
     wanted = testset and workspace.testset(testset).name
     boards = [board for board in workspace.leaderboards() if wanted in (None, board.testset)]
-    blocks: list[Block] = [
-        block for board in boards for block in (board.summary, *board.notes, reports.standings(board))
-    ]
+    blocks: list[Block] = []
+    for board in boards:
+        blocks += [board.summary, *board.notes, reports.standings(board)]
     session(context).report(
         lambda: [board.as_dict() for board in boards], lambda: blocks or ["There are no runs."], markdown
     )

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from werwatch.pipeline.analysis.reports import Block
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_NUMBER = re.compile(r"[-+]?[\d,.]+%?|n/a|")
+_NUMBER = re.compile(r"(?:< |[-+])?[\d,.]+%?|n/a|")
 
 
 def print_lines(*lines: str, to_stderr: bool = False) -> None:

@@ -8,6 +8,7 @@ import typer
 from werwatch.cli import options, output
 from werwatch.cli.context import session
 from werwatch.cli.scoring import score_lines
+from werwatch.pipeline.errors import InputError
 from werwatch.pipeline.wording import percent
 
 app = typer.Typer()
@@ -63,14 +64,18 @@ def run_pipeline(context: typer.Context) -> None:
         "scored": [run.as_dict() for run in intake.scored],
         "rejected": [{"path": record.path, "cause": record.cause} for record in intake.rejected],
         "waiting": intake.waiting,
+        "traffic": [batch.source for batch in intake.traffic],
+        "warnings": report.warnings,
         "unchanged": intake.unchanged,
         "revisions": [revision.as_dict() for revision in report.revisions],
         "incidents": [change.incident.as_dict() | {"action": change.action} for change in report.changes],
     }
     earlier = [f"Still rejected: {record.cause}" for record in intake.rejected if record not in intake.newly_rejected]
     waiting = [f"Still being written: {name}" for name in intake.waiting]
-    totals = f"{len(intake.scored):,} scored, {intake.unchanged:,} unchanged, {len(intake.rejected):,} rejected."
-    session(context).show(data, *report.lines(), *earlier, *waiting, totals)
+    totals = f"{len(intake.scored) + len(intake.traffic):,} scored, {intake.unchanged:,} unchanged, {len(intake.rejected):,} rejected."
+    session(context).show(
+        data, *report.lines(), *earlier, *waiting, *(f"Warning: {each}" for each in report.warnings), totals
+    )
 
 
 @app.command("runs")
@@ -106,6 +111,9 @@ def sql(context: typer.Context, query: str) -> None:
     Example: werwatch sql "SELECT date, error_rate FROM runs WHERE system = 'conformer'"
     """
     table = session(context).workspace().sql(query)
-    rows = table.to_pylist()
+    try:
+        rows = table.to_pylist()
+    except (OverflowError, ValueError) as error:
+        raise InputError(f"a value in the result cannot be shown ({error}); cast it to VARCHAR") from None
     lines = [] if session(context).as_json else output.table(table.column_names, (list(row.values()) for row in rows))
     session(context).show(rows, *lines)

@@ -8,7 +8,7 @@ import typer
 
 from werwatch.cli import options
 from werwatch.cli.context import session
-from werwatch.pipeline.wording import percent
+from werwatch.pipeline.wording import percent, plural
 
 if TYPE_CHECKING:
     from werwatch.pipeline import Counts
@@ -19,7 +19,7 @@ app = typer.Typer()
 def score_lines(counts: "Counts", metric: str, signature: str, notes: Sequence[str]) -> list[str]:
     edits = f"S {counts.substitutions:,}, D {counts.deletions:,}, I {counts.insertions:,}"
     return [
-        f"{metric} {percent(counts.error_rate)}  {counts.errors:,} errors in {counts.ref_tokens:,} tokens ({edits})",
+        f"{metric} {percent(counts.error_rate)}  {plural(counts.errors, 'error')} in {plural(counts.ref_tokens, 'token')} ({edits})",
         f"SER {percent(counts.sentence_error_rate)}  {counts.sentence_errors:,} of {counts.utterances:,} utterances",
         f"Coverage {percent(counts.coverage)}",
         f"Signature {signature}",

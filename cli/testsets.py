@@ -28,10 +28,7 @@ def add(
 
     Example: werwatch testset add calls ref.tsv --metadata conditions.csv
     """
-    from werwatch.pipeline import ReadOptions
-
     workspace = session(context).workspace(create=True)
-    configured = ReadOptions(encoding=workspace.settings.testset(name).encoding or "utf-8")
     revision = workspace.add_testset(
         name,
         ref,
@@ -39,7 +36,7 @@ def add(
         profile=profile,
         unit=unit,
         speaker_pattern=speaker_pattern,
-        options=options.reading("ref", formats, encoding, columns, configured),
+        options=options.reading("ref", formats, encoding, columns),
         progress=output.progress,
     )
     session(context).show(revision.as_dict(), str(revision), *(f"Note: {note}" for note in revision.notes))

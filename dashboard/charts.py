@@ -41,7 +41,7 @@ def date_axis(first: date, last: date) -> alt.X:
     ticks: Any = "day" if (last - first).days < 14 else 12
     return alt.X(
         "date:T",
-        title="Run date",
+        title="Date",
         scale=alt.Scale(type="utc", padding=16),
         axis=alt.Axis(format="%b %d", tickCount=ticks),
     )
@@ -205,7 +205,7 @@ def in_points(value: float, interval: tuple[float, float] | None) -> Row:
 
 def timeline_chart(result: Result) -> alt.LayerChart:
     """Each arm's cumulative difference from the control, with its always-valid interval."""
-    rows = [
+    rows: list[Row] = [
         {"date": day, "arm": arm} | in_points(difference.delta, difference.interval)
         for day, differences in result.timeline()
         for arm, difference in differences.items()

@@ -12,7 +12,7 @@ _MOST_SHOWN = 5
 
 def show(incidents: Sequence[Incident]) -> None:
     for incident in incidents[:_MOST_SHOWN]:
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             tone: text.Tone = (
                 "neutral" if not incident.is_active else "bad" if incident.kind == "regression" else "warning"
             )

@@ -13,10 +13,13 @@ from pathlib import Path
 from werwatch.pipeline import dates
 from werwatch.pipeline.errors import InputError, SettingsError
 from werwatch.pipeline.formats.recordings import files_in
+from werwatch.pipeline.formats.source import printable
 from werwatch.pipeline.run import Arrival
 from werwatch.pipeline.settings import DEFAULT_PATTERN, InboxSettings
 
-_UNFINISHED = re.compile(r"^[.~#]|^(?:thumbs\.db|desktop\.ini)$|(?:~|\.(?:te?mp|part|partial|swp|crdownload))$", re.I)
+_UNFINISHED = re.compile(
+    r"^[.~#]|^(?:thumbs\.db|desktop\.ini)$|(?:~|\.(?:te?mp|part|partial|swp|crdownload|bak|orig|old|log))$", re.I
+)
 _EXTENSION = r"(?:\.[a-z][a-z0-9]*)??(?:\.gz)?"
 
 
@@ -94,13 +97,16 @@ class Inbox:
             yield Entry(folder, prefix or ".", "", 0, None, f"the folder cannot be listed ({error.strerror})")
             return
         for child in children:
-            name = prefix + os.fsencode(child.name).decode(errors="backslashreplace")
-            if child.is_dir() and not self._run.fullmatch(name):
-                yield from self._walk(Path(child.path), f"{name}/", above | {real})
-            # A team's own output tree holds much else, but in the usual inbox a stray file is a mistake.
-            elif self._pattern == DEFAULT_PATTERN or self._almost_a_run.fullmatch(name):
-                with suppress(FileNotFoundError):
-                    yield Entry(Path(child.path), name, *_stamp(Path(child.path)), *self._identify(name))
+            name, path = prefix + printable(child.name), Path(child.path)
+            try:
+                if child.is_dir() and not self._run.fullmatch(name):
+                    yield from self._walk(path, f"{name}/", above | {real})
+                # A team's own output tree holds much else, but in the usual inbox a stray file is a mistake.
+                elif self._pattern == DEFAULT_PATTERN or self._almost_a_run.fullmatch(name):
+                    yield Entry(path, name, *_stamp(path), *self._identify(name))
+            except OSError as error:
+                if os.path.lexists(path):
+                    yield Entry(path, name, "", 0, None, f"it cannot be read ({error.strerror})")
 
     def _identify(self, name: str) -> tuple[Arrival | None, str | None]:
         found = self._run.fullmatch(name)

@@ -10,6 +10,7 @@ from functools import partial
 from werwatch.pipeline.errors import InputError, StoreError
 from werwatch.pipeline.experiments import stored, traffic
 from werwatch.pipeline.experiments.traffic import Batch
+from werwatch.pipeline.formats.source import printable
 from werwatch.pipeline.formats.transcripts import Transcripts
 from werwatch.pipeline.inbox import Entry, Inbox, InboxRecord
 from werwatch.pipeline.marking import Marked, RunMarker, add_runs
@@ -94,7 +95,7 @@ class InboxReader:
             if arrival:
                 content_hash, marked = self._mark(entry, arrival, old)
         except InputError as error:
-            cause = str(error).replace(str(entry.path), entry.name)
+            cause = printable(str(error)).replace(printable(entry.path), entry.name)
         except StoreError:
             raise
         except Exception as error:  # whatever one file does, the others are still scored
@@ -159,9 +160,8 @@ class InboxReader:
             self._result.unchanged += len(batch) - len(scored) - len(arrived) - len(rejected)
 
     def _forget_removed(self, present: set[str]) -> None:
-        """A rejected file that has been taken away is no longer a fault. A run outlives its file."""
-        rejected = [record for record in self._known.values() if record.cause]
-        self._result.rejected = [record for record in rejected if record.path in present]
-        if gone := [record.path for record in rejected if record.path not in present]:
+        """A file that has been taken away is no longer a fault, and is new if it comes back. Its run stays."""
+        self._result.rejected = [record for path, record in self._known.items() if record.cause and path in present]
+        if gone := [path for path in self._known if path not in present]:
             with self._store.writing() as writer:
                 writer.delete(InboxRecord, gone)

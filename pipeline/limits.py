@@ -6,6 +6,11 @@ FILE_BYTES = 1 << 30
 SPREADSHEET_BYTES = 1 << 28
 """An xlsx file once unzipped; its cells take many times their size in memory."""
 
+SPREADSHEET_CELLS = 10_000_000
+
+CELLS = 100_000_000
+"""Rows times columns in a table."""
+
 ROWS = 20_000_000
 """Lines, rows or records in one file."""
 
@@ -17,6 +22,9 @@ UTTERANCE_BYTES = 2_000_000
 
 NESTING = 64
 """Depth of JSON values."""
+
+WHISPER_DIGITS = 1_000
+"""Digits in a row under the `whisper` profile, whose normaliser fails on very long numbers."""
 
 SCLITE_CELLS = 400_000_000
 """Reference tokens times output tokens in one utterance under the `sclite` profile, which needs a byte for each."""

@@ -3,14 +3,17 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from rapidfuzz import fuzz
 
 from werwatch.pipeline import arrays
+from werwatch.pipeline.errors import InputError
 from werwatch.pipeline.formats.source import ReadOptions
 from werwatch.pipeline.formats.transcripts import Transcripts
 from werwatch.pipeline.metrics import ERROR_RATE, SENTENCE_ERROR_RATE
@@ -23,8 +26,10 @@ from werwatch.pipeline.slices import Slicing
 from werwatch.pipeline.stats.estimate import Sample
 from werwatch.pipeline.store.store import Store, Writer, now
 from werwatch.pipeline.testset import TestSet
+from werwatch.pipeline.wording import percent
 
 _COUNTED = (*COUNT_COLUMNS, "errors")
+_FURTHEST_AHEAD = 180
 _LOOP_TOKENS = 10
 
 
@@ -57,6 +62,10 @@ class RunMarker:
 
     def mark(self, arrival: Arrival, outputs: Transcripts) -> Marked:
         """Score new outputs. Ones dated before the test set grew need not have the utterances that it gained."""
+        if arrival.date > date.today() + timedelta(days=_FURTHEST_AHEAD):
+            raise InputError(
+                f"{arrival.date} is far in the future; as the latest run it would hide those that come before"
+            )
         revisions = self._earlier if arrival.date < self.testset.added_at.date() else []
         score = self._marker.score(outputs)
         return self._mark(arrival, score, outputs.content_hash, self._asked(score, revisions, np.all))
@@ -79,12 +88,14 @@ class RunMarker:
         return replace(marked, run=replace(marked.run, **kept))
 
     def _has_same_lines(self, revision: str) -> bool:
-        """Without ids, an output belongs to its reference only while no line has moved."""
+        """Without ids, an output belongs to its reference only while no line has moved, and few were rewritten."""
         old, new = self._store.references(self.testset.name, revision).texts, self._marker.references.texts
         if len(old) != len(new):
             return False
         changed = pc.not_equal(old, new)
-        return not pc.any(pc.is_in(new.filter(changed), value_set=old.filter(changed))).as_py()
+        before, after = old.filter(changed).to_pylist(), new.filter(changed).to_pylist()
+        replaced = sum(fuzz.ratio(one.lower(), other.lower()) < 50 for one, other in zip(before, after, strict=True))
+        return set(before).isdisjoint(after) and replaced * 4 <= len(old)
 
     def _asked(self, score: Score, revisions: Sequence[str], lacks: Callable[[arrays.Mask], Any]) -> _Asked:
         """The first of these revisions whose later additions the outputs lack (any or all of), or else today's."""
@@ -160,7 +171,7 @@ def add_runs(writer: Writer, batch: Sequence[Marked]) -> list[Run]:
         run = replace(run, run_id=next_id)
         if old:
             changed[old.run_id] = replace(old, superseded=True)
-            run = replace(run, notes=[*run.notes, f"it supersedes the run of {old.label} from {old.source}"])
+            run = replace(run, notes=[*run.notes, _superseding(old, run)])
         changed[next_id], slice_counts[next_id] = run, marked.slice_counts
         current[run.series, run.date] = run
         stored.append(run)
@@ -168,3 +179,8 @@ def add_runs(writer: Writer, batch: Sequence[Marked]) -> list[Run]:
     writer.put(list(changed.values()))
     writer.put_slice_counts(slice_counts)
     return stored
+
+
+def _superseding(old: Run, new: Run) -> str:
+    note = f"it supersedes {old.source} of {old.label}, which had {old.metric} {percent(old.error_rate)}"
+    return note if old.version == new.version else f"{note}; a series has one run a date, so no alert compares the two"

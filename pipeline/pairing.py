@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,9 @@ class Pairing:
 
 def pair(references: Transcripts, outputs: Transcripts) -> Pairing:
     nothing = outputs.table[:0]
+    if references.named_after_file and outputs.by_line:
+        outputs = Transcripts.of([" ".join(outputs.texts.to_pylist())], outputs.name)
+        nothing = outputs.table[:0]
     if len(references) == len(outputs) == 1 and (references.named_after_file or outputs.named_after_file):
         return Pairing(outputs.table, nothing)
     if references.by_line or outputs.by_line:
@@ -36,6 +40,11 @@ def pair(references: Transcripts, outputs: Transcripts) -> Pairing:
         raise NoMatchError(
             f'{outputs.name}: none of its ids (such as "{outputs.ids[0].as_py()[:80]}") is in {references.name} '
             f'(such as "{references.ids[0].as_py()[:80]}"); check that these are outputs for this test set'
+            + (
+                ", or join the references by recording with --column id=recording_id"
+                if "recording_id" in references.metadata_columns
+                else ""
+            )
         )
     unknown = np.ones(len(outputs), np.bool_)
     unknown[arrays.to_numpy(rows.drop_null())] = False
@@ -72,8 +81,15 @@ def _by_line(references: Transcripts, outputs: Transcripts) -> pa.Table:
     if references.by_line != outputs.by_line:
         keyed, plain = (outputs, references) if references.by_line else (references, outputs)
         raise InputError(
-            f"{keyed.name} has ids but {plain.name} has none; give both ids, or pair them by line with --format plain"
+            f"{keyed.name} has ids but {plain.name} has none; in a table name the ids with --column id=NAME, "
+            "or pair two text files by line with --format plain"
         )
+    for ours, theirs in product(references.metadata_columns, outputs.metadata_columns):
+        one, other = references.table[ours].to_pylist(), outputs.table[theirs].to_pylist()
+        if one != other and len(set(one)) == len(one) and set(one) == set(other):
+            raise InputError(
+                f'{outputs.name}: its rows are in another order by "{theirs}"; if that is the id, use --column id=NAME'
+            )
     surplus = outputs.texts[len(references) :]
     if len(outputs) < len(references) or len(arrays.layout(surplus)[0]):
         raise InputError(

@@ -92,7 +92,7 @@ def with_metadata(references: Transcripts, path: Path, options: ReadOptions) -> 
     if rows.null_count == len(rows):
         raise InputError(f'{path}: none of its ids (such as "{extra.ids[0]}") is in {references.name}')
     for name in extra.metadata_columns:
-        references = references.with_column(name, arrays.contiguous(extra.table[name]).take(rows))
+        references = references.with_metadata(name, arrays.contiguous(extra.table[name]).take(rows))
     if rows.null_count:
         return references.with_note(f"{rows.null_count:,} utterances have no row in {path}")
     return references

@@ -40,9 +40,9 @@ class Revision:
 
     def __str__(self) -> str:
         testset = self.testset
-        state = "is now" if self.changed else "is unchanged at"
-        size = f"{plural(testset.utterances, 'utterance')}, {testset.metric}, profile {testset.profile}"
-        sentences = [f'Test set "{testset.name}" {state} revision {testset.revision} ({size}).']
+        state = "is now" if self.changed else "is still"
+        size = f"{plural(testset.utterances, 'utterance')}, {testset.metric}"
+        sentences = [f'Test set "{testset.name}" {state} {testset.signature} ({size}).']
         if self.rescored:
             sentences.append(f"Rescored {plural(self.rescored, 'run')}.")
         if self.behind_break:
@@ -68,9 +68,9 @@ def carry_metadata(store: Store, previous: TestSet, references: Transcripts) -> 
     """Keep the columns that came from a metadata file when the references are revised without it."""
     old = store.references(previous.name, previous.revision)
     rows, _ = locate(references.ids, old.ids)
-    carried = [name for name in previous.joined_columns if name not in references.metadata_columns]
+    carried = previous.joined_columns
     for name in carried:
-        references = references.with_column(name, arrays.contiguous(old.table[name]).take(rows))
+        references = references.with_metadata(name, arrays.contiguous(old.table[name]).take(rows))
     return references.with_note(f"kept {', '.join(carried)} from the last revision") if carried else references
 
 

@@ -1,7 +1,7 @@
 """Scores outputs against references, with no workspace."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -82,14 +82,14 @@ class Marker:
         self.scorer = Scorer(normalisation, self.script)
 
     def score(self, outputs: Transcripts) -> Score:
-        outputs = segments.without_unscored(outputs, self.references)
         try:
             pairing = pair(self.references, outputs)
         except NoMatchError:
-            if (recordings := segments.by_recording(outputs)) is None:
+            if (regrouped := segments.by_recording(outputs) or segments.by_channel(outputs)) is None:
                 raise
-            outputs, pairing = recordings, pair(self.references, recordings)
-        return self.score_pairs(pairing, outputs.notes)
+            outputs, pairing = regrouped, pair(self.references, regrouped)
+        matched = segments.without_unscored(pairing.matched, self.references.table)
+        return self.score_pairs(replace(pairing, matched=matched), outputs.notes)
 
     def score_pairs(self, pairing: Pairing, notes: tuple[str, ...] = ()) -> Score:
         hyps = arrays.contiguous(pairing.matched["text"])
@@ -154,7 +154,9 @@ def score_against(
 ) -> list[Score]:
     """Score files against references that, not being a frozen test set, can still be fitted to them."""
     files = [read_outputs(references, path, options) for path in paths]
-    if references.by_line:
+    if references.by_line and all(outputs.named_after_file for outputs in files):
+        references = Transcripts.of([" ".join(references.texts.to_pylist())], references.name)
+    elif references.by_line:
         # The note is there only if the format was inferred.
         for outputs in files if references.notes else []:
             _refuse_unseen_ids(references, outputs)
@@ -179,7 +181,7 @@ def _refuse_unseen_ids(references: Transcripts, outputs: Transcripts) -> None:
 
 
 def _scorer(text: str, profile: str, unit: str, rules: Rules) -> Scorer:
-    return Scorer(Normalisation(profile, unit, rules), script_of(arrays.strings([text])))
+    return Scorer(Normalisation(profile, unit, rules), script_of(Transcripts.of([text], "text").texts))
 
 
 def normalize(text: str, *, profile: str = "default", unit: str = "word", rules: Rules = NO_RULES) -> list[str]:

@@ -19,7 +19,7 @@ FILE_NAME = "werwatch.toml"
 DEFAULT_PATTERN = "{testset}/{system}/{date}[_{version}]"
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Seconds = Annotated[float, Field(gt=0)]
+Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class Settings:
     experiments: dict[str, ExperimentSettings] = field(default_factory=dict)
 
     def testset(self, name: str) -> TestSetSettings:
-        return self.testsets.get(name) or TestSetSettings()
+        return next((own for key, own in self.testsets.items() if key.casefold() == name.casefold()), TestSetSettings())
 
     def experiment(self, name: str) -> ExperimentSettings:
         if name not in self.experiments:
@@ -188,7 +188,8 @@ def parse(tables: dict[str, Any], within: str = "") -> Settings:
         fault = error.errors()[0]
         key = within + ".".join(map(str, fault["loc"]))
         if fault["type"] != "unexpected_keyword_argument":
-            raise SettingsError(f"{key}: {fault['msg'].removeprefix('Value error, ')}") from None
+            message = fault["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list in [brackets]")
+            raise SettingsError(f"{key}: {message}") from None
         similar = difflib.get_close_matches(str(fault["loc"][-1]), _known_keys(), 1)
         hint = f'; did you mean "{similar[0]}"?' if similar and similar[0] != fault["loc"][-1] else ""
         raise SettingsError(f"{key} is not a setting{hint}") from None

@@ -45,6 +45,7 @@ class Report:
     revisions: list[Revision]
     intake: Intake
     changes: list[Change]
+    warnings: list[str]
 
     def lines(self) -> list[str]:
         """What is new, for a person or a log."""
@@ -121,7 +122,7 @@ class Workspace:
             for key, given, configured in (("profile", profile, own.profile), ("unit", unit, own.unit)):
                 if given and configured and given != configured:
                     raise InputError(f'testsets.{name}.{key} is "{configured}" in werwatch.toml; change it there')
-            options = options or ReadOptions(encoding=own.encoding or "utf-8")
+            options = options or ReadOptions()
             if isinstance(references, str | Path):
                 read = without_final_blanks(read_references(references, options))
             else:
@@ -133,7 +134,11 @@ class Workspace:
                 profile or (previous.given_profile if previous else "default"),
                 unit or (previous.given_unit if previous else "word"),
                 speaker_pattern or (previous.speaker_pattern if previous else None),
-                [column for column in joined.metadata_columns if column not in read.metadata_columns],
+                [
+                    column
+                    for column in joined.metadata_columns
+                    if column not in read.metadata_columns or read.table[column] != joined.table[column]
+                ],
             )
             complete = with_speakers(joined, declared.speaker_pattern)
             return revisions.define(self.store, current, name, complete, declared, progress)
@@ -183,7 +188,10 @@ class Workspace:
             finally:
                 # An inbox that has vanished must still make its series late.
                 changes = judge.judge(self.store, current, today or datetime.date.today())
-        return Report(revised, intake, changes)
+        unused = [name for name in current.testsets if not self._find_testset(name)]
+        return Report(
+            revised, intake, changes, [f"[testsets.{name}] in werwatch.toml names no test set" for name in unused]
+        )
 
     def testsets(self) -> list[TestSet]:
         return list(self.store.testsets().values())

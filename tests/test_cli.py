@@ -41,6 +41,7 @@ def test_from_two_files_to_an_incident(tmp_path, write, monkeypatch):
     expected = {"kind": "regression", "state": "open", "testset": "calls", "system": "asr", "opened_on": "2025-03-02"}
     assert [{key: incident[key] for key in expected} for incident in cli_json("alerts")] == [expected]
     assert cli_json("sql", "SELECT sum(errors) AS n, 1 / 0 AS nothing FROM runs") == [{"n": 300, "nothing": None}]
+    assert len(cli_json("sql", "SELECT a.date, b.date FROM runs a, runs b")[0]) == 2
     assert "10.00%" in cli("runs").stdout
     assert "calls" in cli("testset", "list").stdout
 
@@ -54,8 +55,8 @@ def test_shared_options_stand_before_or_after_the_command(workspace):
 
 
 def test_each_side_can_be_read_its_own_way(write):
-    ref, hyp = write("ref.csv", "clip,said\nu1,你好\n", "gb18030"), write("hyp.txt", "u1 您好\n")
-    options = ["--encoding", "ref:gb18030", "--column", "ref:id=clip", "--column", "ref:text=said"]
+    ref, hyp = write("ref.csv", "take,said\nu1,你好\n", "gb18030"), write("hyp.txt", "u1 您好\n")
+    options = ["--encoding", "ref:gb18030", "--column", "ref:id=take", "--column", "ref:text=said"]
     assert cli_json("score", ref, hyp, *options)["errors"] == 1
     rules = write("rules.toml", 'equivalent = [["你", "您"]]')
     assert cli_json("score", ref, hyp, *options, "--rules", rules)["errors"] == 0

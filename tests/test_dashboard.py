@@ -79,7 +79,36 @@ def test_users_text_stays_text(page, workspace):
     for n, text in enumerate([f"{trick} a b c d e f g h i"] * 2 + [trick * 2]):
         workspace.ingest({trick: text}, testset="tricks", system=trick, version=f"{trick}{n}", date=day(n))
     with serving(workspace) as url:
-        for path, shown in [("", ".callout"), ("trends", ".answer"), ("utterances", ".diff")]:
+        for path, shown in [
+            ("", ".callout"),
+            ("trends", ".answer"),
+            ("utterances", ".diff"),
+            ("compare", ".diff"),
+            ("leaderboard", ".answer"),
+        ]:
             page.goto(f"{url}/{path}")
             expect(page.locator(shown).first).to_contain_text("**b**")
             expect(page.get_by_test_id("stMain").locator("img")).to_have_count(0)
+
+
+def test_compare_reaches_each_verdict(page, demo_url):
+    page.goto(f"{demo_url}/compare")
+    expect(page.locator(".answer")).to_have_text(
+        re.compile(r"transducer@v2.3 is .* worse than transducer@v2.2, mostly where noise = car")
+    )
+    expect(page.locator(".diff").first).to_contain_text("ReferenceBaseNew")
+    choose(page, "Test set", "mandarin-simulated")
+    expect(page.locator(".answer")).to_contain_text("conformer@v1.3 is the same as conformer@v1.1")
+    choose(page, "Base", "conformer, version v1.0")
+    expect(page.locator(".callout")).to_contain_text("Verdict: better")
+    page.get_by_text("Cross-checks").click()
+    expect(page.get_by_text("McNemar on sentences: p < 0.001")).to_be_visible()
+
+
+def test_the_running_experiment_and_the_leaderboard(page, demo_url):
+    page.goto(f"{demo_url}/experiments")
+    expect(page.locator(".callout")).to_contain_text("Verdict: inconclusive")
+    expect(page.locator(".answer")).to_contain_text("would decide it")
+    expect(points(page)).to_have_count(14)
+    page.get_by_role("link", name="Leaderboard").click()
+    expect(page.locator(".answer")).to_contain_text("transducer leads on english-simulated")

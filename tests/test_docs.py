@@ -30,8 +30,13 @@ def folder(tmp_path, write, monkeypatch):
     """The files that the examples speak of, and the workspace that the README makes of them."""
     said = {f"u{n}": "please turn on the lamp" for n in range(40)}
     write("ref.txt", "".join(f"{key} {text}\n" for key, text in said.items()))
-    write("hyp.txt", "".join(f"{key} {text if key[-1] > '1' else 'turn on a lamp'}\n" for key, text in said.items()))
+    write("hyp.txt", "".join(f"{key} {text if key >= 'u3' else 'turn on a lamp'}\n" for key, text in said.items()))
     write("conditions.csv", "id,speaker\n" + "".join(f"{key},s{key[-1]}\n" for key in said))
+    write(
+        "traffic.csv",
+        "id,arm,user,ref,hyp\n"
+        + "".join(f"u{n},{'ab'[n % 2]},p{n},turn on,{'turn' if n % 3 else 'burn'} on\n" for n in range(40)),
+    )
     monkeypatch.chdir(tmp_path)
     cli("testset", "add", "calls", "ref.txt", "--metadata", "conditions.csv")
     return tmp_path

@@ -149,7 +149,7 @@ def test_a_program_s_quoting_is_undone(write, separator):
         ("a.jsonl", '{"id":"u1","text":"a"}\n{"id":"u2",\n', r"a.jsonl:2: this is not valid JSON"),
         ("a.csv", "id,text,transcript\nu1,a,b\n", r'a.csv:1: the columns "text" and "transcript" could each'),
         ("a.csv", "id,said\nu1,a\n", r"a.csv:1: none of .*--column text=NAME"),
-        ("a.csv", "clip,said\nu1,a\nu2,b\n", r"a.csv:1: no name in .* is a known column"),
+        ("a.csv", "take,said\nu1,a\nu2,b\n", r"a.csv:1: no name in .* is a known column"),
         ("a.csv", "id,text\nu1,well, yes\n", r"a.csv:2: 3 cells where 2 are expected"),
         ("a.csv", "id,text\n,a\n", r"a.csv:2: the id is empty"),
         ("a.tsv", "u1\tanna\tturn it on\nu2\tanna\tturn it off\n", r"more than one column could be the text"),
@@ -157,6 +157,11 @@ def test_a_program_s_quoting_is_undone(write, separator):
         ("a.txt", "63 crates came\n1990 was good\n", r'"63" could be an id or the first word'),
         ("a.txt", "u1 a\nu2 打开\n".encode("gb18030"), r"a.txt:2: these bytes are not utf-8 text; set `encoding`"),
         ("a.txt", "u1 a\n".encode("utf-16-le"), r"a.txt:1: a NUL byte .*`encoding`"),
+        ("a.txt", "1 ticket please\n2 adults\n4 nights\n", r'"1" could be an id'),
+        ("a.tsv", "u1\tturn on\tthe light\nu2\tplay some music\n", r"differ in their number of cells"),
+        ("a.txt", "u1,we should all go home now, Tom\n", r"more than one column could be the text"),
+        ("a.jsonl", '{"id":"u1","text":["a b","a c"]}\n', r"where one text is expected"),
+        ("a.srt", "1\n0:01 to 0:02 --> x\nhello\n", r"a.srt:2: these are not a cue's times"),
         ("a.txt", "", r"no utterances"),
         ("a.csv", "id,text\n", r"no utterances"),
         ("a.txt.gz", gzip.compress(b"u1 a\n" * 99)[:-9], r"cut short"),
@@ -169,7 +174,7 @@ def test_what_is_refused_and_why(write, name, content, message):
 
 
 def test_columns_can_be_mapped_by_name_or_number(write):
-    assert texts_of(write("a.csv", "clip,said\nu1,a\n"), columns={"id": "Clip", "text": "said"}) == {"u1": "a"}
+    assert texts_of(write("a.csv", "take,said\nu1,a\n"), columns={"id": "Take", "text": "said"}) == {"u1": "a"}
     assert texts_of(write("a.tsv", "u1\tanna\tturn it on\n"), columns={"text": "3"}) == {"u1": "turn it on"}
 
 
@@ -186,6 +191,50 @@ def test_a_missing_output_is_deletions_and_an_unknown_one_is_reported(write):
     assert score_files(ref, write("hyp.tsv", "u1 turn on the lamp\nu2 close a door\n")).errors == 1
     with pytest.raises(InputError, match=r'none of its ids \(such as "x1"\)'):
         score_files(ref, write("other.txt", "x1 turn on the lamp\n"))
+
+
+def test_outputs_that_could_be_misread(write):
+    ref = write("ref.txt", "u1 turn on\nu2 打开\n")
+    with pytest.raises(InputError, match='"text" and "output" could each'):
+        score_files(ref, write("a.csv", "id,text,output\nu1,turn on,burn\n"))
+    assert score_files(write("a.csv", "id,text,output\nu1,turn on,burn on\n")).errors == 1
+    result = score_files(
+        ref, write("a.jsonl", json_lines({"id": "u1", "hyp": {"text": "turn on"}}, {"id": "u2", "error": "timeout"}))
+    )
+    assert (result.errors, result.missing) == (2, 1)
+    with pytest.raises(InputError, match="this is UTF-8, not gb18030"):
+        score_files(ref, ref, hyp_options=ReadOptions(encoding="gb18030"))
+
+
+def test_tables_without_ids_keep_their_rows_in_place(write):
+    dialogue = score_files(
+        write("a.tsv", 'ref\thyp\n"Come here\tcome here\nnow\tcow\nplease."\tplease\naverage\tbeverage\n')
+    )
+    assert (dialogue.utterances, dialogue.errors) == (4, 2)
+    blanks = score_files(
+        write("a.csv", "text\nalpha\n\ngamma\ndelta\n"), write("b.csv", 'text\nalpha\nnoise\ngamma\n""\n')
+    )
+    assert (blanks.substitutions, blanks.deletions, blanks.insertions) == (0, 1, 1)
+    with pytest.raises(InputError, match='in another order by "take"'):
+        score_files(write("a.csv", "take,text\na,yes\nb,no\n"), write("b.csv", "take,text\nb,no\na,yes\n"))
+
+
+@pytest.mark.parametrize("text", ["3rd floor please\n2nd street\n", "u2 We handle video, audio, text, and images.\n"])
+def test_speech_is_taken_for_neither_an_id_nor_a_header(write, text):
+    assert list(texts_of(write("a.txt", text)).values()) == text.removeprefix("u2 ").splitlines()
+
+
+def test_a_silent_channel_is_missing(write):
+    result = score_files(write("a.stm", "r A al 0 1 yes\nr B bo 0 1 no\n"), write("a.ctm", "r A 0.1 0.2 yes\n"))
+    assert (result.errors, result.missing) == (1, 1)
+
+
+def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_loaded(write):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"], workbook.active["ZZ140000"] = "text", "x"
+    workbook.save(path := write("a.xlsx", b""))
+    with pytest.raises(LimitError, match="cells"):
+        texts_of(path)
 
 
 def test_segments_of_a_recording_join_in_time_order(write):
@@ -268,6 +317,9 @@ RECORDINGS = {
     ),
     "d.srt": "1\n00:00:12,000 --> 00:00:13,000\n<i>the lamp.</i>\n\n2\n00:00:01,000 --> 00:00:02,000\nTurn\non\n",
     "e.vtt": "WEBVTT\n\nNOTE by a tool\n\ncue\n00:01.000 --> 00:02.000 align:start\n<v Al>Turn on the lamp.\n",
+    "g.txt": "[00:00.000 --> 00:02.000]  Turn on\n[00:02.000 --> 00:03.000]  the lamp.\n",
+    "h.tsv": "start\tend\ttext\n0\t900\tTurn on\n900\t1500\tthe lamp.\n",
+    "i.srt": "1\n00:00:01 --> 00:00:02\n\nTurn on\n2\n00:00:03 --> 00:00:04\nthe lamp.\n",
     "f.nlp": "token|speaker|ts|endTs|punctuation\nTurn|1|||\non|1|||\nthe|1|||\nlamp|1|||.\n",
 }
 
@@ -275,7 +327,7 @@ RECORDINGS = {
 def test_a_folder_with_a_file_for_each_recording(write, tmp_path):
     for name, content in RECORDINGS.items():
         write(f"calls/{name}", content)
-    assert texts_of(tmp_path / "calls") == dict.fromkeys("abcdef", "Turn on the lamp.")
+    assert texts_of(tmp_path / "calls") == dict.fromkeys("abcdefghi", "Turn on the lamp.")
     assert score_files(tmp_path / "calls/f.nlp", tmp_path / "calls/b.json").error_rate == 0
 
 

@@ -138,3 +138,36 @@ def test_a_fault_in_the_settings_names_its_key(workspace, toml, message):
     configure(workspace, toml)
     with pytest.raises(SettingsError, match=message):
         workspace.run()
+
+
+def test_odd_entries_stop_nothing(workspace):
+    folder = drop(workspace, f"{day(0)}.txt", outputs(1)).parent
+    (folder / "loop").symlink_to("loop")
+    (folder / os.fsdecode(f"{day(1)}_测试.txt".encode("gbk"))).write_text(kaldi(outputs(2)).replace("s0-00", "S0-00"))
+    drop(workspace, "2062-01-01.txt", REFS)
+    causes = " ".join(record.cause for record in workspace.run().intake.rejected)
+    assert (errors(workspace), "loop: it cannot be read" in causes, "far in the future" in causes) == (
+        [1, 2],
+        True,
+        True,
+    )
+
+
+def test_a_file_that_is_delivered_again_takes_its_date_back(workspace):
+    first = drop(workspace, f"{day(0)}_v1.txt", outputs(1))
+    drop(workspace, f"{day(0)}_v2.txt", outputs(2))
+    workspace.run()
+    first.unlink()
+    workspace.run()
+    drop(workspace, first.name, outputs(1))
+    workspace.run()
+    assert errors(workspace) == [1]
+
+
+def test_settings_for_a_test_set_match_in_any_case_or_are_reported(workspace):
+    configure(workspace, '[testsets.Calls]\nignore = ["the"]\n[testsets.cals]\nunit = "char"')
+    report = play(workspace, [0])
+    assert (workspace.runs()[0].ref_tokens, report.warnings) == (
+        1600,
+        ["[testsets.cals] in werwatch.toml names no test set"],
+    )

@@ -94,6 +94,7 @@ def test_plain_lines_are_rescored_only_while_no_line_has_moved(workspace):
     workspace.ingest(["turn on", "turn off", "stop"], testset="plain", system="asr", date=day(0))
     assert workspace.add_testset("plain", ["turn on", "turn off", "stop"]).rescored == 1
     assert workspace.add_testset("plain", ["stop", "turn on", "turn off"]).rescored == 0
+    assert workspace.add_testset("plain", ["yes", "maybe", "never"]).rescored == 0
     assert workspace.runs("plain")[0].errors == 0
 
 
@@ -109,3 +110,23 @@ def test_what_cannot_be_a_test_set(workspace, write, name, options, message):
     with pytest.raises(InputError, match=message):
         workspace.add_testset(name, write("ref.txt", kaldi(REFS)), **options)
     assert len(workspace.testsets()) == 1
+
+
+def test_words_in_an_unscored_stretch_are_kept_for_a_later_revision(workspace, write):
+    stm = "r 1 al 0 1 yes\nr 1 al 1 5 {}\n"
+    workspace.add_testset("timed", write("a.stm", stm.format("IGNORE_TIME_SEGMENT_IN_SCORING")))
+    assert (
+        workspace.ingest(write("a.ctm", "r 1 0.1 0.2 yes\nr 1 2.0 0.2 no\n"), testset="timed", system="asr").errors == 0
+    )
+    workspace.add_testset("timed", write("a.stm", stm.format("no")))
+    assert [(run.errors, run.ref_tokens) for run in workspace.runs()] == [(0, 2)]
+
+
+def test_corrections_in_a_metadata_file_outlast_a_revision(workspace, write):
+    ref = write("ref.csv", "id,text,noise\nu1,a,car\nu2,b,car\n")
+    workspace.add_testset("small", ref, metadata=write("meta.csv", "id,noise\nu1,quiet\n"))
+    assert not workspace.add_testset("small", ref).changed
+    assert workspace.sql("SELECT noise FROM refs WHERE testset = 'small' ORDER BY id")["noise"].to_pylist() == [
+        "quiet",
+        "car",
+    ]

@@ -60,6 +60,19 @@ CASES = {
     "an invented unit": ("five", "$5", 1, 1),
     "a lost minus": ("minus five", "5", 1, 2),
     "一百五 is not 105": ("一百五", "105", 1, 3),
+    "a fraction is not its digits": ("add 1/2 cup", "add 12 cup", 1, 4),
+    "a range is not its digits": ("sold 10-15 units", "sold 1015 units", 1, 5),
+    "a count is not spelt out": ("20个", "二零个", 1, 3),
+    "mm after a number is no hesitation": ("cut 5 mm off", "cut 5 off", 1, 4),
+    "one wrong digit in another reading": ("验证码是8848", "验证码是八八四九", 1, 11),
+    "one lost digit in another reading": ("the code is 4821", "the code is four two one", 1, 9),
+    "one chinese name": (
+        "call 张伟 at 5 about the two new orders",
+        "call 张伟 at five about the two new orders",
+        0,
+        10,
+    ),
+    "著": ("看着他的著作", "看著他的著作", 0, 6),
     "a rank is not a count": ("he came third", "he came 3", 1, 3),
 }
 
@@ -117,6 +130,17 @@ READINGS = {
     "MP3": "mp three|m p three|mp 3",
     "v2.1": "v two point one",
     "COVID-19": "covid nineteen",
+    "the U.S.": "the u s|the US",
+    "between $5 and $10 million": "between five and ten million dollars",
+    "$.50": "fifty cents",
+    "250-1250 people": "two hundred fifty to twelve hundred fifty people",
+    "1-800-555-0100": "one eight hundred five five five oh one hundred",
+    "明天3pm开会": "明天下午三点开会",
+    "限速120km/h": "限速每小时一百二十公里|限速一百二十公里每小时",
+    "体温36.5℃": "体温三十六度五|体温三十六点五度",
+    "涨5%到10%": "涨百分之五到十|涨5-10%",
+    "打8.5折": "打八五折|打八点五折",
+    "等3-4天": "等三四天|等三到四天",
     "有2个": "有两个|有二个",
     "共15000元": "共一万五千元|共一万五元|共1.5万元",
     "共2200": "共两千二|共二千二百|共两千两百",
@@ -173,7 +197,8 @@ def test_a_long_list_of_numbers_with_nothing_between_them():
 
 
 awkward = st.lists(
-    st.sampled_from([*"ab1290.,:/-'’$%<>[]{}& 個年两İßǅ㈱½\u0301\u200b", "st", "km", "um", "Mr"]), max_size=12
+    st.sampled_from([*"ab1290.,:/-'’$%<>[]{}& 個年两İßǅ㈱½\u0301\u200b", "st", "km", "um", "Mr", "am", "s", "é", "元"]),
+    max_size=12,
 )
 
 
@@ -199,6 +224,13 @@ def test_rules_join_phrases_and_drop_words():
 def test_rules_that_disagree_are_refused():
     with pytest.raises(InputError, match='"b" is in two rules'):
         normalize("a", rules=Rules(equivalent=(("a", "b"), ("c", "b"))))
+
+
+def test_a_rule_that_would_match_more_than_it_says_is_refused():
+    with pytest.raises(InputError, match="would match without its"):
+        normalize("vitamin c", rules=Rules(equivalent=(("c plus plus", "C++"),)))
+    with pytest.raises(InputError, match="rules are lists"):
+        Rules(ignore="you know")
 
 
 def test_the_signature_holds_all_that_could_change_a_score():

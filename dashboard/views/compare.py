@@ -100,7 +100,7 @@ def _show_changes(comparison: Comparison) -> None:
         text.table(reports.slices(comparison, 8))
     if not comparison.confusions:
         return
-    st.subheader("What changed", anchor=False, help="Counted in the utterances whose outputs differ.")
+    st.subheader("What changed", anchor=False)
     for column, rising in zip(st.columns(2, gap="large"), (True, False), strict=True):
         with column:
             text.table(reports.confusions(comparison, 8, rising))

@@ -18,7 +18,9 @@ def show() -> None:
     verdict = f"{len(worse)} of {len(trends)} series got worse" if worse else f"No regression in {len(trends)} series"
     text.answer(verdict + (f", and {len(unsound)} had trouble with data." if unsound else "."))
     places = {trend.series: place for place, trend in enumerate(trends)}
-    incidents.show(sorted(active, key=lambda incident: places.get(incident.series, len(places))))
+    incidents.show(
+        sorted(active, key=lambda incident: (incident.kind == "data", places.get(incident.series, len(places))))
+    )
     incidents.show_rejected_files()
     picked = st.dataframe(
         [_row(trend) for trend in trends],

@@ -56,7 +56,7 @@ def _show_list(utterances: Utterances) -> None:
         st.pagination(pages, key=f"page-{utterances.run.run_id}-{search}-{only}-{within}-{order}") if pages > 1 else 1
     )
     for place, row in enumerate(found[(page - 1) * size : page * size].to_pylist()):
-        with listing.container(border=True, horizontal=True, vertical_alignment="center"):
+        with listing.container(border=True, horizontal=True, wrap=False):
             diff.show({"Output": utterances.align(row["ref"], row["hyp"])}, _caption(utterances, row))
             st.button(
                 "History",

@@ -72,7 +72,7 @@ def _vanish(incident: Incident) -> list[Change]:
     if incident.kind == "data" and incident.rule != "stale":
         ended = replace(incident, ended_on=incident.ended_on or incident.opened_on, snoozed_until=None)
         if incident.is_active:
-            return [Change(replace(ended, state="resolved"), "resolved", "Good data has arrived.")]
+            return [Change(replace(ended, state="resolved"), "resolved", "The fault is no longer there.")]
         return [Change(ended)] if ended != incident else []
     if incident.state == "withdrawn":
         return []

@@ -1,5 +1,6 @@
 """Two sets of outputs on the same utterances: is the difference real, where is it, and what changed?"""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -43,7 +44,7 @@ class SliceChange(NamedTuple):
 
 
 class Confusion(NamedTuple):
-    """How often each side made one error, within the utterances whose outputs differ. `ref` or `hyp` may be empty."""
+    """How often each side made one error. `ref` or `hyp` may be empty."""
 
     ref: str
     hyp: str
@@ -51,13 +52,7 @@ class Confusion(NamedTuple):
     new: int
 
     def __str__(self) -> str:
-        return (
-            f"{self.ref} → {self.hyp}"
-            if self.ref and self.hyp
-            else f"{self.ref} deleted"
-            if self.ref
-            else f"{self.hyp} inserted"
-        )
+        return f"{self.ref or '(nothing)'} → {self.hyp or '(nothing)'}"
 
 
 class ChangedUtterance(NamedTuple):
@@ -178,16 +173,21 @@ class Comparison:
         return max(leading, key=lambda change: (change.share or 0) - change.weight, default=None)
 
     @cached_property
-    def _differing(self) -> arrays.Integers:
-        return np.flatnonzero(arrays.to_numpy(pc.not_equal(self.base.hyps, self.new.hyps)))
-
-    @cached_property
     def confusions(self) -> list[Confusion]:
         """The errors whose counts differ: from those that rose most to those that fell most."""
-        rows = arrays.from_numpy(self._differing)
-        refs = arrays.contiguous(self.references["text"]).take(rows)
-        old, fresh = (self.scorer.confusions(refs, side.hyps.take(rows)) for side in (self.base, self.new))
-        changed = [Confusion(*pair, old[pair], fresh[pair]) for pair in old | fresh if old[pair] != fresh[pair]]
+        refs, differs = arrays.contiguous(self.references["text"]), pc.not_equal(self.base.hyps, self.new.hyps)
+
+        def count(side: Side, rows: arrays.Mask) -> Counter[tuple[str, str]]:
+            wrong = arrays.from_numpy(rows & (by_utterance(side.rows, "errors") > 0))
+            return self.scorer.confusions(refs.filter(wrong), side.hyps.filter(wrong))
+
+        old, fresh = (count(side, arrays.to_numpy(differs)) for side in (self.base, self.new))
+        common = count(self.base, ~arrays.to_numpy(differs))
+        changed = [
+            Confusion(*pair, old[pair] + common[pair], fresh[pair] + common[pair])
+            for pair in old | fresh
+            if old[pair] != fresh[pair]
+        ]
         return sorted(changed, key=lambda each: (each.base - each.new, each.base, each.ref, each.hyp))
 
     def rising(self, most: int) -> list[Confusion]:

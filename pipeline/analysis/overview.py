@@ -49,7 +49,7 @@ class Trend:
     def concern(self) -> tuple[bool, bool, float]:
         """Sorts the series that most needs a look highest."""
         kinds = {incident.kind for incident in self.open_incidents}
-        return "regression" in kinds, "data" in kinds, self.relative_change or self.change or 0
+        return "regression" in kinds, bool(kinds), self.relative_change or self.change or 0
 
 
 def trends(store: Store, testset: str | None = None, system: str | None = None) -> list[Trend]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -75,16 +75,22 @@ class Utterances:
         elif only != "all":
             table = table.filter(pc.equal(table["errors"], 0) if only == "correct" else pc.greater(table[only], 0))
         if search := search.strip():
-            # Mandarin is often stored with spaces between its words, and nobody searches for it that way.
-            texts = [
-                table[name] if search.isascii() else pc.replace_substring(table[name], " ", "")
-                for name in ("id", "ref", "hyp")
-            ]
-            needle = search if search.isascii() else search.replace(" ", "")
-            table = table.filter(
-                reduce(pc.or_kleene, [pc.match_substring(text, needle, ignore_case=True) for text in texts])
-            )
+            table = table.filter(self._holding(table, search))
         return table if order == "id" else table.take(pc.sort_indices(table, [(order, "descending")]))
+
+    def _holding(self, table: pa.Table, search: str) -> arrays.Mask:
+        """As written or, if that finds nothing, as the diffs show it."""
+        texts = [arrays.contiguous(table[name]).fill_null("") for name in ("id", "ref", "hyp")]
+        # Mandarin is often stored with spaces between its words, and nobody searches for it that way.
+        gap = " " if search.isascii() else ""
+        written = [
+            pc.match_substring(pc.replace_substring(text, " ", gap), search.replace(" ", gap), ignore_case=True)
+            for text in texts
+        ]
+        found = np.logical_or.reduce(list(map(arrays.to_numpy, written)))
+        return np.asarray(
+            found if found.any() else self.scorer.holds(texts[1], search) | self.scorer.holds(texts[2], search)
+        )
 
     def align(self, ref: str, hyp: str | None) -> list[Step]:
         return self.scorer.align(ref, hyp or "")

@@ -27,7 +27,7 @@ _SETTINGS = """[dashboard]
 banner = "Demo: the recognisers, speakers and errors here are all simulated."
 
 [experiments.hotword-boost]
-arms = ["control", "boosted"]
+arms = ["current", "boosted"]
 unit = "user"
 """
 
@@ -151,7 +151,7 @@ def _write_traffic(workspace: Workspace) -> None:
         rates = (
             0.08
             * habits[users]
-            * [_NOISE[place] * (0.94 if arm == "boosted" else 1) for place, arm in zip(noise, arms, strict=True)]
+            * [_NOISE[place] * (0.9 if arm == "boosted" else 1) for place, arm in zip(noise, arms, strict=True)]
         )
         hyps = Simulator(refs, seed=100 + ago).transcribe(rates).to_pylist()
         rows = zip(

@@ -78,9 +78,8 @@ class Result:
         """Each row's place among the design's arms, or -1."""
         places = {arm.casefold(): place for place, arm in enumerate(self.design.arms)}
         written = arrays.contiguous(self.rows["arm"]).dictionary_encode()
-        return np.array([places.get(arm.casefold(), -1) for arm in written.dictionary.to_pylist()])[
-            arrays.to_numpy(written.indices)
-        ]
+        known = [places.get(arm.casefold(), -1) for arm in written.dictionary.to_pylist()]
+        return np.take(known, arrays.to_numpy(written.indices))
 
     def _totals(self, values: Floats, rows: Integers) -> Floats:
         """Sums over some rows, with a row for each arm and a column for each unit."""
@@ -237,7 +236,9 @@ class Result:
             difference = self.differences[arm]
             sentences.append(f"{difference.sentence(self.design.control, arm)}.")
             if needed := difference.units_needed:
-                sentences.append(f"About {needed:,} units in the two would decide it; there are {difference.units:,}.")
+                sentences.append(
+                    f"About {needed:,} units in these two arms would decide it; there are {difference.units:,}."
+                )
             elif difference.interval is None:
                 sentences.append(f"An interval needs {_LEAST_UNITS} or more varied units in each arm.")
         return " ".join(sentences)

@@ -25,7 +25,7 @@ _NAMES = {
         "utt_id utterance_id utt uid key segment_id sample_id clip_id cut_id audio_id 编号 音频编号 语音编号 句子编号"
         " 音频id 语音id 句子id",
         "audio_filepath audio_path wav_path wav_filename file_path",
-        "path audio wav file file_name file_id audio_file 文件 文件名 音频 音频文件 音频名 音频名称 音频路径",
+        "path audio wav file file_name file_id audio_file clip clip_name 录音 文件 文件名 音频 音频文件 音频名 音频名称 音频路径",
         "recording_id recording session_id",
         "序号",
     ),
@@ -83,6 +83,10 @@ def _find(source: Source, names: Sequence[str], role: str, line: int | None) -> 
     tiers = [{_key(wanted)}] if wanted else _TEXT_TIERS[source.side] if role == "text" else _TIERS[role]
     if wanted and wanted.isascii() and wanted.isdigit() and 0 < int(wanted) <= len(names) and wanted not in names:
         return int(wanted) - 1
+    if role == "text" and source.side == "hyp" and not wanted:
+        # Beside `output`, `text` may be the prompt. In a file with both sides, it is.
+        own, general, vague = tiers[0], tiers[1:-1], tiers[-1]
+        tiers = [own, vague, *general] if source.shares_file else [own, general[0] | vague, *general[1:]]
     for tier in tiers:
         found = [position for position, name in enumerate(names) if _key(name) in tier]
         if len(found) > 1:
@@ -93,6 +97,15 @@ def _find(source: Source, names: Sequence[str], role: str, line: int | None) -> 
     if wanted:
         raise source.error(f'there is no column "{wanted}" among {_listed(names)}', line)
     return None
+
+
+def text_column(source: Source, names: Sequence[str]) -> str | None:
+    position = None if source.side == "metadata" else _find(source, names, "text", None)
+    return None if position is None else names[position]
+
+
+def has_id(source: Source, names: Sequence[str]) -> bool:
+    return _find(source, names, "id", None) is not None
 
 
 def _remedy(role: str) -> str:
@@ -131,7 +144,7 @@ def from_columns(
         if position is not None:
             table[role] = blank_to_null(columns[position]) if role == "speaker" else columns[position]
     for position, (name, column) in enumerate(zip(names, columns, strict=True)):
-        name = tidy(name) or f"column_{position + 1}"
+        name = tidy(name).lstrip("_") or f"column_{position + 1}"
         is_transcript = name in ("id", "text") or _key(name) in _TIERS["ref"][0] | _TIERS["hyp"][0]
         if position not in found.values() and not is_transcript and len(arrays.layout(column)[0]):
             table[f"{name}_{position + 1}" if name in table else name] = blank_to_null(column)
@@ -139,7 +152,7 @@ def from_columns(
     repeats = pc.count_distinct(table["id"]).as_py() < len(lines)
     if repeats and (start := _find(source, names, "start", header_line)) is not None:
         _refuse_copied_rows(source, table, columns[start], lines, place)
-        return segments.join(str(source.path), table, segments.times(source, columns[start].to_pylist(), lines))
+        return segments.join(source, table, segments.times(source, columns[start].to_pylist(), lines))
     return with_unique_ids(source, table, lines, place)
 
 

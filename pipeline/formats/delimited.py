@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from werwatch.pipeline import arrays, limits
 from werwatch.pipeline.formats import grid
 from werwatch.pipeline.formats.source import Source
-from werwatch.pipeline.formats.transcripts import Transcripts
+from werwatch.pipeline.formats.transcripts import Transcripts, looks_like_id
 
 _SEPARATORS = "\t,;|"
 _ID_THEN_SEPARATOR = re.compile(r'(?!\d{1,3},\d{3}\b)"?[A-Za-z_./-]*\d[A-Za-z0-9_./-]*"?[,;|]')
@@ -30,7 +30,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Transcripts:
     separator = _separator(source)
     if '"' in source.text and (quoted := _quoted_rows(source, separator)):
-        return grid.from_grid(source, *quoted)
+        return grid.from_grid(source, *quoted, text_may_spill=separator != "\t")
     lines = source.lines
     if separator == "\t":
         # An editor that turns tabs into spaces leaves the id before the first space.
@@ -39,7 +39,7 @@ def read(source: Source) -> Transcripts:
             pattern = r"^(\S+) +([^\t]*)$" if "\t" not in source.text else r"^(\S*[0-9_]\S*) +([^\t]*)$"
             if _header_strength(source, separator) != 1:
                 lines = pc.replace_substring_regex(lines, pattern, "\\1\t\\2")
-    return grid.from_grid(source, pc.split_pattern(lines, separator), np.arange(1, len(lines) + 1))
+    return grid.from_grid(source, pc.split_pattern(lines, separator), np.arange(1, len(lines) + 1), separator != "\t")
 
 
 def _header_strength(source: Source, separator: str) -> int:
@@ -85,6 +85,13 @@ def _row(lines: list[str], position: int, separator: str) -> tuple[list[str], in
         except csv.Error:
             return line.split(separator), 1
         swallowed = lines[position + 1 : position + reader.line_num]
-        if not any(re.match(rf"[^\s\"]*[0-9_][^\s\"]*{re.escape(separator)}", other) for other in swallowed):
+        if not any(_is_a_row(other, line, separator) for other in swallowed):
             return cells, reader.line_num
     return line.split(separator), 1
+
+
+def _is_a_row(line: str, above: str, separator: str) -> bool:
+    """Whether a line that a quote would swallow is a row of its own: it opens with an id, or is shaped like the last."""
+    first, found, _ = line.partition(separator)
+    is_alike = line.count(separator) == above.count(separator) and f"{separator} " not in line
+    return bool(found) and (looks_like_id(first) or is_alike)

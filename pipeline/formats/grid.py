@@ -29,14 +29,14 @@ def find_header(source: Source, rows: Sequence[Sequence[str]]) -> tuple[int, int
         filled = [cell.strip() for cell in row[: limits.COLUMNS + 1] if cell.strip()]
         known = sum(columns.is_known(source, cell) for cell in filled)
         # "u7, text" is an utterance in which somebody said "text".
-        is_data = known == 1 and not columns.is_known(source, filled[0]) and any(map(str.isdigit, filled[0]))
+        is_data = known and not columns.is_known(source, filled[0]) and any(map(str.isdigit, filled[0]))
         if known and not is_data and (best is None or known > best[0]):
             best = (known, position)
     return best
 
 
-def from_grid(source: Source, rows: pa.Array, lines: arrays.Integers) -> Transcripts:
-    """`rows` is an array of lists of cells, and `lines` their line numbers."""
+def from_grid(source: Source, rows: pa.Array, lines: arrays.Integers, text_may_spill: bool = False) -> Transcripts:
+    """`rows` is an array of lists of cells, and `lines` their line numbers. Text may spill if its separator is a comma."""
     cells = pc.utf8_trim_whitespace(rows.flatten())
     bounds = arrays.to_numpy(rows.offsets).astype(np.int64)
     owners = np.repeat(np.arange(len(rows)), np.diff(bounds))
@@ -53,16 +53,20 @@ def from_grid(source: Source, rows: pa.Array, lines: arrays.Integers) -> Transcr
     if header:
         names, header_line, kept = sample[header[1]], int(lines[kept[header[1]]]), kept[header[1] + 1 :]
     else:
-        names = _names_without_header(source, sample, int(lines[kept[0]]))
-    if len(kept) > 1 and _FOOTER.fullmatch(cells[bounds[kept[-1]]].as_py()):
+        names = _names_without_header(source, sample, int(lines[kept[0]]), text_may_spill)
+    if len(names) == 1 and header_line:
+        # With no ids, a blank row is an empty text that holds the later ones in their places.
+        kept = np.flatnonzero(lines > header_line)
+    elif len(kept) > 1 and not columns.is_text(names[0]) and _FOOTER.fullmatch(cells[bounds[kept[-1]]].as_py()):
         kept = kept[:-1]
+    source.check(len(kept) * len(names), limits.CELLS, "cells")
     if len(wide := kept[widths[kept] > len(names)]):
         message = f"{widths[wide[0]]} cells where {len(names)} are expected; quote text that holds the separator"
         raise source.error(message, int(lines[wide[0]]))
 
     starts, widths = bounds[kept], widths[kept]
     table = [cells.take(arrays.from_numpy(starts + column, column < widths)) for column in range(len(names))]
-    if header and len(kept):
+    if header and len(kept) and len(names) > 1:
         # Files joined end to end repeat their header.
         firsts = [column.fill_null(arrays.string("")) for column in table[:2]]
         repeated = [
@@ -73,7 +77,7 @@ def from_grid(source: Source, rows: pa.Array, lines: arrays.Integers) -> Transcr
     return columns.from_columns(source, names, table, lines[kept], header_line)
 
 
-def _names_without_header(source: Source, rows: list[list[str]], line: int) -> list[str]:
+def _names_without_header(source: Source, rows: list[list[str]], line: int, text_may_spill: bool) -> list[str]:
     """The first column is the id and the second the text, unless the rows give reason to doubt it."""
     width = max(2, *map(len, rows))
     names = ["id", "text", *(f"column_{number}" for number in range(3, width + 1))]
@@ -87,10 +91,10 @@ def _names_without_header(source: Source, rows: list[list[str]], line: int) -> l
         raise source.error(f"no name in {rows[0][:20]} is a known column; {remedy}", line)
     if any(" " in row[0] and not is_id for row, is_id in zip(rows, ids, strict=True)):
         raise source.error(f"there is no header, and the first column does not hold ids; {remedy}", line)
-    if source.suffix == "csv" and len({len(row) for row in rows if len(row) > 1}) > 1:
+    if len({len(row) for row in rows if len(row) > 1}) > 1:
         raise source.error(f"there is no header, and the rows differ in their number of cells; {remedy}", line)
     sizes = [sum(_speech(row[column]) for row in rows if column < len(row)) for column in range(1, width)]
-    if max(sizes[1:], default=0) * 2 > sizes[0]:
+    if max(sizes[1:], default=0) * 2 > (0 if text_may_spill else sizes[0]):
         raise source.error(f"there is no header, and more than one column could be the text; {remedy}", line)
     return names
 

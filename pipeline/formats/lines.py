@@ -1,5 +1,7 @@
 """Text files with one utterance a line: Kaldi's, where each opens with its id, and plain ones."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,14 +22,20 @@ def has_ids(source: Source) -> bool:
     ids = [looks_like_id(row[0]) and (row[0].isascii() or len(row) > 1) for row in rows]
     if sum(ids) * 2 <= len(ids):
         return False
-    if all(first.isascii() and first.isdigit() and len(first) < 19 for first in firsts):
-        numbers = sorted(map(int, firsts))
-        counts_up = numbers[0] <= 1 or (len(numbers) > 2 and numbers[-1] - numbers[0] < 2 * len(numbers))
-        if not (counts_up or len(numbers) >= 20 or any(first[0] == "0" or len(first) > 4 for first in firsts)):
-            raise source.error(
-                f'"{firsts[0]}" could be an id or the first word; say which with --format kaldi or --format plain', 1
-            )
+    if numbers := _bare_numbers(firsts):
+        counts_up = numbers == list(range(numbers[0], numbers[0] + len(numbers))) and (
+            numbers[0] <= 1 or len(numbers) > 2
+        )
+        if not (counts_up or len(numbers) >= 20 or numbers[0] > 9999):
+            message = f'"{firsts[0]}" could be an id or the first word; say which with --format kaldi or --format plain'
+            raise source.error(message, 1)
     return True
+
+
+def _bare_numbers(words: list[str]) -> list[int]:
+    """The words in order of value, if they are all numbers as speech would be written: with no zeros in front."""
+    are_bare = all(re.fullmatch("0|[1-9][0-9]{0,17}", word) for word in words)
+    return sorted(map(int, words)) if are_bare else []
 
 
 def split_ids(source: Source) -> tuple[pa.Array, pa.Array, arrays.Integers]:
@@ -46,7 +54,12 @@ def read_kaldi(source: Source) -> Transcripts:
         ids, texts, numbers = ids[1:], texts[1:], numbers[1:]
     if source.side == "ref":
         _refuse_stray_line(source, ids, numbers)
-    return with_unique_ids(source, {"id": ids, "text": texts}, numbers)
+    transcripts = with_unique_ids(source, {"id": ids, "text": texts}, numbers)
+    if source.side == "ref" and source.options.format is None and _bare_numbers(ids[:20].to_pylist()):
+        return transcripts.with_note(
+            "the numbers that open its lines were read as ids; use --format plain if they are speech"
+        )
+    return transcripts
 
 
 def _refuse_stray_line(source: Source, ids: pa.Array, numbers: arrays.Integers) -> None:
@@ -65,7 +78,7 @@ def _is_hash(word: str) -> bool:
 def read_plain(source: Source) -> Transcripts:
     """Blank lines count: they are silence, or an empty output."""
     texts = pc.utf8_trim_whitespace(source.lines)
-    plain = Transcripts(str(source.path), arrays.table({"id": line_ids(len(texts)), "text": texts}))
+    plain = Transcripts(source.name, arrays.table({"id": line_ids(len(texts)), "text": texts}))
     if source.options.format is None and source.side == "ref":
         return plain.with_note("read as plain lines with no ids; use --format kaldi if each line opens with one")
     return plain

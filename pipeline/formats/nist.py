@@ -66,7 +66,7 @@ def read_stm(source: Source) -> Transcripts:
     columns = {name: arrays.strings(values) for name, values in table.items()}
     if unscored:
         columns[segments.UNSCORED] = blank_to_null(arrays.strings(" ".join(unscored[key]) for key in ids))
-    return segments.join(str(source.path), columns, starts)
+    return segments.join(source, columns, starts)
 
 
 def read_ctm(source: Source) -> Transcripts:
@@ -80,7 +80,7 @@ def read_ctm(source: Source) -> Transcripts:
     rows, numbers = _fields(source, lines, 5, "file, channel, start, duration and word")
     starts = segments.times(source, (row[2] for row in rows), numbers)
     columns = {"id": arrays.strings(_recordings(rows)), "text": arrays.strings(_untagged(row[4]) for row in rows)}
-    return segments.join(str(source.path), columns, starts)
+    return segments.join(source, columns | {"channel": arrays.strings(row[1].lower() for row in rows)}, starts)
 
 
 def _fields(source: Source, lines: list[tuple[int, str]], least: int, names: str) -> tuple[list[list[str]], list[int]]:

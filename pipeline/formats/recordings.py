@@ -8,10 +8,11 @@ from pathlib import Path
 
 from werwatch.pipeline import limits
 from werwatch.pipeline.formats import records, segments
-from werwatch.pipeline.formats.source import Source
+from werwatch.pipeline.formats.source import Source, printable
 from werwatch.pipeline.formats.transcripts import Transcripts
 
-_CUE_TIMES = re.compile(r"\s*((?:\d+:)?\d+:\d+[.,]\d+)\s*-->")
+_CUE_TIMES = re.compile(r"\s*((?:\d+:)?\d+:\d+(?:[.,]\d+)?)\s*-->")
+_PRINTED_TIMES = re.compile(r"^\s*\[[\d:.,]+ --> [\d:.,]+\]", re.MULTILINE)
 _CUE_MARKUP = re.compile(r"</?(?:[biuc]|v|font|lang|ruby|rt|\d[\d:.]*)(?:[ .][^<>]*)?>|\{\\[^{}]*\}")
 _WHISPER_KEY = re.compile(r'"(?:segments|chunks|transcription)"\s*:\s*\[')
 
@@ -30,17 +31,20 @@ def _whisper(source: Source) -> str:
 
 def _subtitles(source: Source) -> str:
     cues: list[tuple[float, list[str]]] = []
-    in_cue = False
-    for line in source.text.split("\n"):
+    lines, in_note = ["", *source.text.split("\n"), ""], False
+    for number in range(1, len(lines) - 1):
+        above, line, below = (each.strip() for each in lines[number - 1 : number + 2])
+        in_note = bool(line) and (in_note or (not above and bool(re.match(r"(?:WEBVTT|NOTE|STYLE|REGION)\b", line))))
+        is_cue_name = "-->" in below and (not above or line.isdigit())
         if times := _CUE_TIMES.match(line):
-            if in_cue and cues[-1][1] and cues[-1][1][-1].strip().isdigit():
-                cues[-1][1].pop()  # the next cue's number, with no blank line before it
             cues.append((segments.seconds(times[1]), []))
-            in_cue = True
-        elif in_cue := in_cue and bool(line.strip()):
+            in_note = False
+        elif "-->" in line:
+            raise source.error("these are not a cue's times, such as 00:00:01,000 --> 00:00:02,500", number)
+        elif line and not in_note and not is_cue_name:
+            if not cues:
+                raise source.error("this text is in no subtitle cue", number)
             cues[-1][1].append(line)
-    if not cues and any(not line.startswith("WEBVTT") for line in source.sample):
-        raise source.error("there are no subtitle cues in it")
     cues.sort(key=lambda cue: cue[0])
     return html.unescape(_CUE_MARKUP.sub("", " ".join(line for _, lines in cues for line in lines)))
 
@@ -56,14 +60,24 @@ def _rev_nlp(source: Source) -> str:
     return " ".join(row[0] + (row[mark] if mark < len(row) else "") for row in rows)
 
 
+def _whisper_tsv(source: Source) -> str:
+    header, *rows = [line.split("\t", 2) for _, line in source.numbered_lines()] or [[""]]
+    if header != ["start", "end", "text"]:
+        raise source.error(
+            "in a folder of recordings, a tsv must be Whisper's, with the columns start, end and text", 1
+        )
+    return " ".join(row[2] for row in rows if len(row) == 3)
+
+
 # Whisper writes several of these for one recording. The first that is there is read.
 _READERS: dict[str, Callable[[Source], str]] = {
     "nlp": _rev_nlp,
     "json": _whisper,
-    "txt": lambda source: source.text,
+    "txt": lambda source: _PRINTED_TIMES.sub("", source.text),
     "lab": lambda source: source.text,
     "vtt": _subtitles,
     "srt": _subtitles,
+    "tsv": _whisper_tsv,
 }
 
 
@@ -74,6 +88,10 @@ def _kind(source: Source) -> str | None:
         return source.suffix
     if head[0].startswith("WEBVTT") or any(map(_CUE_TIMES.match, head)):
         return "srt"
+    if _PRINTED_TIMES.match(head[0]):
+        return "txt"
+    if head[0].strip() == "start\tend\ttext":
+        return "tsv"
     if head[0].lower().startswith("token|speaker"):
         return "nlp"
     is_one_object = head[0].lstrip().startswith("{") and not (len(head) > 1 and head[0].rstrip().endswith("}"))
@@ -93,7 +111,7 @@ def _text(source: Source, kind: str) -> str:
 
 def read_recording(source: Source) -> Transcripts:
     text = _text(source, _kind(source) or ("json" if source.suffix == "json" else "txt"))
-    return replace(Transcripts.of({source.stem: text}, str(source.path)), named_after_file=True)
+    return replace(Transcripts.of({source.stem: text}, source.name), named_after_file=True)
 
 
 def read_folder(source: Source) -> Transcripts:
@@ -102,7 +120,7 @@ def read_folder(source: Source) -> Transcripts:
     readable = sorted((file for file in found if file.suffix in _READERS), key=lambda f: list(_READERS).index(f.suffix))
     chosen: dict[str, Source] = {}
     for file in readable:
-        chosen.setdefault((file.path.parent.relative_to(source.path) / file.stem).as_posix(), file)
+        chosen.setdefault(printable((file.path.parent.relative_to(source.path) / file.stem).as_posix()), file)
     if not chosen:
         raise source.error(f"the folder has no known layout, and no file ending in {', '.join(_READERS)}")
     texts, size = {}, 0
@@ -110,7 +128,7 @@ def read_folder(source: Source) -> Transcripts:
         size += len(file.data)
         source.check(size, limits.FILE_BYTES, "bytes")
         texts[recording] = _text(file, file.suffix)
-    transcripts = Transcripts.of(texts, str(source.path))
+    transcripts = Transcripts.of(texts, source.name)
     if len(chosen) < len(readable):
         return transcripts.with_note(
             f"where a recording has several files, the first of {', '.join(_READERS)} was read"

@@ -133,18 +133,34 @@ def _from_records(source: Source, records: list[Record], places: list[int], plac
     spellings: dict[str, list[str]] = {}
     for key in keys:
         spellings.setdefault(columns.tidy(key), []).append(key)
-    table = {}
-    for name, variants in spellings.items():
-        values = [next((record[key] for key in variants if key in record), None) for record in records]
-        if columns.is_text(name):
-            if source.side == "ref" and name == "text" and None in values:
-                raise source.error(f'{place} {places[values.index(None)]} has no text; write "" for silence')
-            values = [_joined(value) for value in values]
-        table[name] = arrays.strings(map(as_text, values))
-    return columns.from_columns(source, list(table), list(table.values()), np.array(places), place=place)
+    source.check(len(spellings) * len(records), limits.CELLS, "cells")
+    table = {
+        name: [next((record[key] for key in variants if key in record), None) for record in records]
+        for name, variants in spellings.items()
+    }
+    if (transcript := columns.text_column(source, list(table))) is not None:
+        table[transcript] = [
+            _speech(source, value, f"{place} {at}") for value, at in zip(table[transcript], places, strict=True)
+        ]
+        # An output that a failed request left without text is missing, unless rows pair by position.
+        if None in table[transcript] and columns.has_id(source, list(table)):
+            kept = [row for row, value in enumerate(table[transcript]) if value is not None]
+            table, places = (
+                {name: [values[row] for row in kept] for name, values in table.items()},
+                [places[row] for row in kept],
+            )
+    texts = [arrays.strings(map(as_text, values)) for values in table.values()]
+    return columns.from_columns(source, list(table), texts, np.array(places), place=place)
 
 
-def _joined(value: Any) -> Any:
-    """A transcript may be given as a list of its words."""
-    is_words = isinstance(value, list) and all(isinstance(word, str) and " " not in word for word in value)
-    return " ".join(value) if is_words else value
+def _speech(source: Source, value: Any, where: str) -> Any:
+    """A transcript is a text, an object with one, or a list of its words."""
+    if isinstance(value, dict) and "text" in value:
+        value = value["text"]
+    if isinstance(value, list) and all(isinstance(word, str) and " " not in word.strip() for word in value):
+        return " ".join(value)
+    if isinstance(value, list | dict):
+        raise source.error(f"{where} has {as_text(value)[:60]} where one text is expected")
+    if value is None and source.side == "ref":
+        raise source.error(f'{where} has no text; write "" for silence')
+    return value

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import os
 import re
 import zlib
 from collections.abc import Mapping
@@ -22,6 +23,16 @@ Side = Literal["ref", "hyp", "metadata"]
 ROLES = ("id", "text", "ref", "hyp", "speaker", "start")
 _SAMPLE_LINES = 200
 _BLOCK = 1 << 20
+_UTF8_CHINESE = re.compile(rb"[\xe4-\xe9][\x80-\xbf]{2}")
+
+
+def printable(path: str | Path) -> str:
+    """A path as text that can be stored, even if its bytes are not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def _is_utf8(data: bytes) -> bool:
+    return "\ufffd" not in data.decode(errors="replace")
 
 
 @dataclass(frozen=True)
@@ -57,11 +68,15 @@ class Source:
         return replace(self, path=path, options=replace(self.options, format=None))
 
     def error(self, message: str, line: int | None = None, kind: type[InputError] = InputError) -> InputError:
-        return kind(f"{self.path}{f':{line}' if line else ''}: {message}")
+        return kind(f"{self.name}{f':{line}' if line else ''}: {message}")
 
     def check(self, amount: int, limit: int, what: str, line: int | None = None) -> None:
         if amount > limit:
             raise self.error(f"this is past the limit of {limit:,} {what}; split it up", line, LimitError)
+
+    @cached_property
+    def name(self) -> str:
+        return printable(self.path)
 
     @cached_property
     def suffix(self) -> str:
@@ -70,7 +85,7 @@ class Source:
 
     @cached_property
     def stem(self) -> str:
-        return Path(re.sub(r"(?i)\.gz$", "", self.path.name) or self.path.name).stem
+        return Path(re.sub(r"(?i)(?<=.)\.gz$", "", printable(self.path.name))).stem
 
     @cached_property
     def data(self) -> bytes:
@@ -98,7 +113,8 @@ class Source:
     def text(self) -> str:
         """The content with no byte-order mark, and with every line ending in a bare newline."""
         encoding = self.options.encoding
-        remedy = "set `encoding` (--encoding on the command line) to the file's own, such as gb18030 or utf-16"
+        option = "--encoding " + ("hyp:" if self.side == "hyp" else "ref:")
+        remedy = f"set `encoding` to the file's own, as in {option}gb18030 or {option}utf-16"
         try:
             text = codecs.decode(self.data, encoding)
         except UnicodeDecodeError as error:
@@ -106,9 +122,12 @@ class Source:
             raise self.error(f"these bytes are not {encoding} text; {remedy}", line) from None
         if (position := text.find("\0")) >= 0:
             raise self.error(f"a NUL byte is not text; {remedy}", text.count("\n", 0, position) + 1)
+        # UTF-8 Chinese often decodes without complaint as GB18030, into nonsense that would be scored.
+        if not encoding.lower().startswith("utf") and _UTF8_CHINESE.search(self.data) and _is_utf8(self.data):
+            raise self.error(f"this is UTF-8, not {encoding}; set `encoding` only for the files that need it")
         # Joining files leaves marks in the middle as well.
         text = text.replace("\ufeff", "")
-        return re.sub("\r+\n|\r", "\n", text) if "\r" in text else text
+        return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     @cached_property
     def lines(self) -> pa.Array:

@@ -1,7 +1,10 @@
 """Excel workbooks."""
 
 import io
+import re
 import zipfile
+import zlib
+from functools import reduce
 
 import numpy as np
 
@@ -31,10 +34,34 @@ def _sheets(source: Source) -> dict[str, list[list[str]]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        unzipped = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(source.data)).infolist())
-        source.check(unzipped, limits.SPREADSHEET_BYTES, "bytes once unzipped")
+        _check_size(source, zipfile.ZipFile(io.BytesIO(source.data)))
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(source.data))
         sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names]
         return {sheet.name: [list(map(as_text, row)) for row in sheet.to_python(False)] for sheet in sheets}
-    except (zipfile.BadZipFile, CalamineError, NotImplementedError, OSError, ValueError) as error:
+    except (
+        zipfile.BadZipFile,
+        CalamineError,
+        NotImplementedError,
+        OSError,
+        ValueError,
+        EOFError,
+        RuntimeError,
+        zlib.error,
+    ) as error:
         raise source.error(f"this is not a readable xlsx workbook ({error})") from None
+
+
+def _check_size(source: Source, archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, so one stray cell far from the rest can take gigabytes."""
+    source.check(
+        sum(member.file_size for member in archive.infolist()), limits.SPREADSHEET_BYTES, "bytes once unzipped"
+    )
+    cells = 0
+    for name in archive.namelist():
+        xml = archive.read(name) if "worksheets/" in name else b""
+        columns = {found[1] for found in re.finditer(rb' r="([A-Z]{1,3})\d', xml)}
+        width = max(
+            (reduce(lambda total, letter: total * 26 + letter - 64, column, 0) for column in columns), default=0
+        )
+        cells += width * max(map(int, re.findall(rb'row r="(\d{1,9})"', xml)), default=0)
+    source.check(cells, limits.SPREADSHEET_CELLS, "cells, counting up to the last one used")

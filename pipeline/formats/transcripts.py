@@ -16,6 +16,7 @@ from werwatch.pipeline.formats.source import Source
 
 AUDIO_EXTENSION = re.compile(r"\.(?:wav|flac|mp3|m4a|ogg|opus|sph|pcm|aac|amr|webm|mp4)$", re.IGNORECASE)
 
+_ID = re.compile(r"(?![0-9]+(?:st|nd|rd|th|s|am|pm)$|[$£€¥]|.*%$)(?=.*[0-9_])[^\s,;!?。，]+")
 _LINE_PREFIX = "line:"
 
 
@@ -27,8 +28,6 @@ class Transcripts:
     table: pa.Table
     notes: tuple[str, ...] = ()
     """What the user should know about how the input was understood."""
-    segments: pa.Table | None = None
-    """The `id`, `text` and `start` of the timed segments that were joined into `table`."""
     named_after_file: bool = False
     """Whether this is one recording whose id is only its file's name."""
 
@@ -46,8 +45,11 @@ class Transcripts:
     def of(cls, texts: Sequence[str] | Mapping[str, str], name: str) -> "Transcripts":
         """From a list of texts, paired by position, or a mapping from id to text."""
         values = list(texts.values() if isinstance(texts, Mapping) else texts)
-        if isinstance(texts, str) or not all(isinstance(value, str) for value in values):
-            raise InputError(f"{name}: expected a list of texts, or a dict from id to text")
+        if isinstance(texts, str):
+            raise InputError(f"{name}: expected a list of texts, or a dict from id to text, but got one text")
+        for place, value in enumerate(values):
+            if not isinstance(value, str):
+                raise InputError(f'{name}: item {place} is {value!r:.40}, not a text; write "" for an empty one')
         ids = arrays.strings(map(str, texts)) if isinstance(texts, Mapping) else line_ids(len(values))
         return cls(name, arrays.table({"id": ids, "text": arrays.strings(values)}))
 
@@ -74,6 +76,11 @@ class Transcripts:
     def with_column(self, name: str, values: pa.Array) -> "Transcripts":
         others = {other: self.table[other] for other in self.table.column_names}
         return replace(self, table=arrays.table(others | {name: values}))
+
+    def with_metadata(self, name: str, values: pa.Array) -> "Transcripts":
+        """Add a column, or lay it over the one that is there wherever it has a value."""
+        own = [arrays.contiguous(self.table[name])] if name in self.metadata_columns else []
+        return self.with_column(name, pc.coalesce(values, *own))
 
     def with_note(self, note: str) -> "Transcripts":
         return replace(self, notes=(*self.notes, f"{self.name}: {note}"))
@@ -105,7 +112,7 @@ def line_ids(count: int) -> pa.Array:
 
 def looks_like_id(word: str) -> bool:
     """Whether this is unlikely to be a word of speech."""
-    return bool(re.fullmatch(r"(?=.*[0-9_])[^\s,;!?。，]+", word) or AUDIO_EXTENSION.search(word))
+    return bool(_ID.fullmatch(word) or AUDIO_EXTENSION.search(word))
 
 
 def with_unique_ids(
@@ -122,7 +129,7 @@ def with_unique_ids(
         for row in np.flatnonzero(codes != np.arange(len(codes)))[:1].tolist():
             message = f'id "{ids[row].as_py()}" is also on {place} {lines[codes[row]]}; ids must be unique'
             raise _at(source, message, int(lines[row]), place)
-    return Transcripts(str(source.path), arrays.table(columns))
+    return Transcripts(source.name, arrays.table(columns))
 
 
 def _at(source: Source, message: str, number: int, place: str) -> InputError:

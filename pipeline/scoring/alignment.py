@@ -66,9 +66,9 @@ def align(ref: str, hyp: str) -> list[Step]:
 def edits(ref: str, hyp: str) -> list[tuple[str, str]]:
     """The reference and output tokens of the steps that are not matches, without the cost of listing those that are."""
     return [
-        ("" if tag == "insert" else ref_piece[i], "" if tag == "delete" else hyp_piece[j])
+        ("" if op.tag == "insert" else ref_piece[op.src_pos], "" if op.tag == "delete" else hyp_piece[op.dest_pos])
         for ref_piece, hyp_piece in _pieces(ref, hyp)
-        for tag, i, j in Levenshtein.editops(ref_piece, hyp_piece, weights=_WEIGHTS).as_list()
+        for op in Levenshtein.editops(ref_piece, hyp_piece, weights=_WEIGHTS)
     ]
 
 

@@ -74,15 +74,28 @@ def _settle_piece(ref: Encoded, hyp: Encoded) -> str:
     codes = _closest(hyp, ref.codes).codes
     if not ref.spans or codes == ref.codes:
         return codes
-    # Find how the output read the reference's choices, and put the canonical reading wherever it said one in full.
+    # Find how the output read the reference's choices, and put the canonical reading in place of each.
     heard = _closest(ref, codes)
     to_output, credited, position = _positions(heard.codes, codes), "", 0
     for start, end, readings in heard.spans:
-        place = to_output(start)
-        if place >= position and codes.startswith(heard.codes[start:end], place):
-            credited += codes[position:place] + readings[0]
-            position = place + end - start
+        place, reading = max(position, to_output(start)), heard.codes[start:end]
+        said = reading if codes.startswith(reading, place) else codes[place : to_output(end)]
+        if (canonical := _with_same_slips(reading, said, readings[0])) is not None:
+            credited += codes[position:place] + canonical
+            position = place + len(said)
     return min(codes, credited + codes[position:], key=lambda candidate: Levenshtein.distance(ref.codes, candidate))
+
+
+def _with_same_slips(reading: str, said: str, canonical: str) -> str | None:
+    """The canonical reading with as many errors as `said` makes in another, so that one wrong digit costs one error."""
+    slips = list(Levenshtein.editops(reading, said))
+    if len(slips) * 3 > len(reading):
+        return None
+    tokens = list(canonical)
+    for slip in reversed(slips):
+        at = max(0, len(canonical) - len(reading) + slip.src_pos)
+        tokens[at : at + (slip.tag != "insert")] = "" if slip.tag == "delete" else said[slip.dest_pos]
+    return "".join(tokens) if Levenshtein.distance(canonical, "".join(tokens)) == len(slips) else None
 
 
 def _closest(text: Encoded, target: str) -> Encoded:

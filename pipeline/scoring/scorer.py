@@ -60,6 +60,15 @@ class Scorer:
         """How often each reference token was taken for each other. A deletion or an insertion has an empty side."""
         return sum(self._in_batches(self._confusions, refs, hyps), Counter())
 
+    def holds(self, texts: pa.Array, phrase: str) -> arrays.Mask:
+        """Which texts have the phrase among their tokens, once both are normalised."""
+
+        def search(encoder: Encoder, encoded: list[str], _: list[str]) -> list[bool]:
+            wanted = encoder.finish([encoder.encode(phrase).codes])[0]
+            return [bool(wanted) and wanted in codes for codes in encoded]
+
+        return np.array(list(chain.from_iterable(self._in_batches(search, texts, texts))), np.bool_)
+
     def _count(self, encoder: Encoder, refs: list[str], hyps: list[str]) -> Integers:
         if self._as_sclite:
             return sclite.count(refs, hyps, encoder.encode_tokens(sclite.MARKS))

@@ -52,7 +52,7 @@ class Catalog:
                     raise InputError("give one statement that only reads, such as SELECT * FROM runs")
                 # The stored views name the folder where the workspace was last written, which may have moved.
                 schema.define_file_views(cursor, self.folder, temporary=True)
-                return cursor.sql(sql).to_arrow_table()
+                return cursor.sql(sql).select("*").to_arrow_table()  # which numbers any repeated column names
             except duckdb.Error as error:
                 raise InputError(f"the query failed: {error}") from None
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Protocol
 
-ALTERNATION = re.compile(r"\{ ([^{}]* / [^{}]*) \}")
+ALTERNATION = re.compile(r"\{ (?=[^{}]*? / )([^{}]*+)(?<= )\}")
 
 
 class Choice(Protocol):

@@ -2,20 +2,23 @@
 
 import re
 import unicodedata
+from functools import partial
 
 from werwatch.pipeline.text import numbers
 from werwatch.pipeline.text.choice import ALTERNATION, Choice, Wordings
 from werwatch.pipeline.text.script import HAN, KANA, has_han, tokenise
-from werwatch.pipeline.text.spelling import AMBIGUOUS_ABBREVIATIONS, HESITATIONS, fold, respell
+from werwatch.pipeline.text.spelling import AMBIGUOUS, HESITATIONS, fold, respell
 
 # Chinese has no spaces to tell a one-word tag from bracketed speech, so its tags are listed.
 _CHINESE_TAGS = "噪音|噪声|杂音|笑声?|音乐|咳嗽声?|静音|掌声|呼吸声?|叹气|停顿|无效音?|听不清楚?|不清楚?"
 _TAG_NAME = rf"(?:[^\s<>\[\]{HAN}{KANA}]+|{_CHINESE_TAGS})"
 _TAG = re.compile(rf"<{_TAG_NAME}>|\[{_TAG_NAME}\]|【(?:{_CHINESE_TAGS})】")
 
-# The look-behind follows the two letters, because a pattern that opens with a literal is searched much faster.
-_AMBIGUOUS = re.compile(rf"({'|'.join(AMBIGUOUS_ABBREVIATIONS)})(?<![^\W{HAN}]..)(?<!'..)(?![^\W{HAN}]|'\w)")
-_DEPENDS_ON_NEIGHBOURS = re.compile(rf"[0-9<\[【{{]|{_AMBIGUOUS.pattern}")
+# The look-behind follows what it guards, because a pattern that opens with a literal is searched much faster.
+_MAY_BE_AMBIGUOUS = re.compile(rf"(?:{'|'.join(word for word in AMBIGUOUS if word.isascii())})(?<![a-z]..)(?![a-z])|著")
+_INITIALS = re.compile(rf"(?<![^\W{HAN}])(?<!')([a-z](?:\.[a-z]){{1,9}})(?![^\W{HAN}]|'\w)")
+_MAY_BE_INITIALS = re.compile(r"\.[a-z](?![a-z])")
+_DEPENDS_ON_NEIGHBOURS = re.compile(rf"[0-9<\[【{{]|{_MAY_BE_AMBIGUOUS.pattern}|{_MAY_BE_INITIALS.pattern}")
 _WORD = re.compile("[a-z]{3,}")
 _STRAY_APOSTROPHES = re.compile(r"''+")
 
@@ -51,23 +54,33 @@ def parse(text: str, mandarin: bool) -> list[str | Choice]:
     """Split an utterance into plain stretches and choices. `mandarin` decides for one that has no words at all."""
     text = _TAG.sub(" ", fold(text))
     mandarin = _is_mandarin(text) if has_han(text) else mandarin and not _WORD.search(text)
+    steps = (_alternations, partial(numbers.parse, in_mandarin=mandarin), _initials, _ambiguous_words)
+    parts: list[str | Choice] = [text]
+    for step in steps:
+        parts = [each for part in parts for each in (step(part) if isinstance(part, str) else [part])]
+    return parts
+
+
+def _alternations(text: str) -> list[str | Choice]:
+    return [Wordings.parse(piece) if place % 2 else piece for place, piece in enumerate(ALTERNATION.split(text))]
+
+
+def _initials(text: str) -> list[str | Choice]:
+    """U.S. may be "u s" or "us"."""
+    pieces = _INITIALS.split(text) if _MAY_BE_INITIALS.search(text) else [text]
+    return [Wordings((piece, piece.replace(".", ""))) if place % 2 else piece for place, piece in enumerate(pieces)]
+
+
+def _ambiguous_words(text: str) -> list[str | Choice]:
+    if not _MAY_BE_AMBIGUOUS.search(text):
+        return [text]
     parts: list[str | Choice] = []
-    for position, stretch in enumerate(ALTERNATION.split(text)):
-        if position % 2:
-            parts.append(Wordings.parse(stretch))
-            continue
-        for part in numbers.parse(stretch, mandarin):
-            parts += _abbreviations(part) if isinstance(part, str) else [part]
+    for piece in text.split():
+        tokens = words(piece) if _MAY_BE_AMBIGUOUS.search(piece) else [piece]
+        parts += [Wordings(AMBIGUOUS[token]) if token in AMBIGUOUS else token for token in tokens]
     return parts
 
 
 def _is_mandarin(text: str) -> bool:
     """An English sentence with one Chinese name in it still has its numbers read in English."""
     return 2 * len(re.findall(f"[{HAN}]", text)) >= len(_WORD.findall(text))
-
-
-def _abbreviations(text: str) -> list[str | Choice]:
-    return [
-        Wordings(AMBIGUOUS_ABBREVIATIONS[part]) if position % 2 else part
-        for position, part in enumerate(_AMBIGUOUS.split(text))
-    ]

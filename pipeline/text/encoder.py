@@ -144,6 +144,10 @@ class Encoder:
             for phrase in phrases:
                 # A phrase that the profile already drops needs no rule.
                 codes = self.encode(phrase).codes
+                if (lost := set(phrase) & set("+#@")) and not lost <= set("".join(self.decode(codes))):
+                    raise InputError(
+                        f'the rule for "{phrase}" would match without its {lost.pop()}, which the profile drops'
+                    )
                 if codes and replacements.setdefault(codes, replacement) != replacement:
                     raise InputError(f'"{phrase}" is in two rules that disagree; keep it in one')
         return replacements

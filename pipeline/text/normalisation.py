@@ -24,6 +24,10 @@ class Rules:
     equivalent: tuple[tuple[str, ...], ...] = ()
     ignore: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        if any(isinstance(each, str) for each in (self.equivalent, self.ignore, *self.equivalent)):
+            raise InputError('rules are lists: equivalent=[["wifi", "wi fi"]], ignore=["you know"]')
+
     @property
     def digest(self) -> str:
         """A short hash that does not depend on the order in which the rules were written."""
@@ -45,6 +49,8 @@ class Normalisation:
     def __post_init__(self) -> None:
         if self.profile not in PROFILES:
             raise InputError(f'there is no profile "{self.profile}"; choose from {", ".join(PROFILES)}')
+        if not isinstance(self.rules, Rules):
+            raise InputError("rules must be given as Rules(equivalent=..., ignore=...)")
         if self.unit not in UNITS:
             raise InputError(f'there is no unit "{self.unit}"; choose from {", ".join(UNITS)}')
 

@@ -1,9 +1,12 @@
 """Profiles: named ways to turn text into tokens."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
+from werwatch.pipeline import limits
+from werwatch.pipeline.errors import LimitError
 from werwatch.pipeline.text import default
 from werwatch.pipeline.text.choice import Choice
 from werwatch.pipeline.text.script import tokenise
@@ -30,9 +33,15 @@ def _whisper() -> Callable[[str], str]:
     return normaliser
 
 
+def _as_whisper_does(text: str, mandarin: bool) -> list[str | Choice]:
+    if re.search(rf"(?<![\d,.])[\d,.]{{{limits.WHISPER_DIGITS + 1}}}", text):
+        raise LimitError(f"a number is past the whisper profile's limit of {limits.WHISPER_DIGITS:,} digits")
+    return [_whisper()(text)]
+
+
 PROFILES = {
     "default": Profile(default.words, default.needs_context, default.parse),
     "verbatim": Profile(tokenise),
-    "whisper": Profile(tokenise, lambda piece: True, lambda text, mandarin: [_whisper()(text)]),
+    "whisper": Profile(tokenise, lambda piece: True, _as_whisper_does),
     "sclite": Profile(lambda piece: tokenise(piece.lower())),
 }

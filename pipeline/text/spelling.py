@@ -28,7 +28,14 @@ ABBREVIATIONS = {
     "vs": "versus",
 }
 
-AMBIGUOUS_ABBREVIATIONS = {"dr": ("doctor", "drive"), "st": ("st", "saint", "street"), "mt": ("mt", "mount")}
+AMBIGUOUS = {
+    "dr": ("doctor", "drive"),
+    "mt": ("mt", "mount"),
+    "pm": ("pm", "p m"),
+    "st": ("st", "saint", "street"),
+    "著": ("著", "着"),  # a simplified character in 著名, and the traditional form of another
+}
+"""Tokens that stand for more than one thing. Those in Latin letters have two."""
 
 # Whisper's list of British spellings is damaged at these entries, or joins two different words.
 _CORRECTIONS = {
@@ -87,7 +94,7 @@ class _Characters(dict[int, str]):
 _CHARACTERS = _Characters(
     {ord(mark): "'" for mark in "’‘ʼ´｀′"}
     | {ord(dash): "-" for dash in "‐‑‒−"}
-    | {ord("，"): ", ", ord("〇"): "零", ord("⁄"): "/", 0x200B: " "}
+    | {ord("，"): ", ", ord("〇"): "零", ord("妳"): "你", ord("⁄"): "/", 0x200B: " "}
 )
 
 

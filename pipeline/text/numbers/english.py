@@ -4,15 +4,9 @@ import re
 from collections.abc import Callable
 from itertools import groupby
 
-from werwatch.pipeline.text.numbers.figures import (
-    LONGEST_CARDINAL,
-    MONTH_AFTER,
-    MONTH_BEFORE,
-    Amount,
-    each,
-    runs,
-)
+from werwatch.pipeline.text.numbers.figures import LONGEST_CARDINAL, MONTH_AFTER, MONTH_BEFORE, Amount, each
 from werwatch.pipeline.text.numbers.units import CURRENCIES, MONTHS, SHORT_SCALES, UNITS, Unit
+from werwatch.pipeline.text.spelling import HESITATIONS
 
 _SMALL = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"),
@@ -96,11 +90,6 @@ def _year(digits: str) -> list[str]:
     return whole + pairs if 2000 <= int(digits) < 2010 else pairs + whole
 
 
-def number(digits: str) -> list[str]:
-    """Digits that may be a quantity or a label."""
-    return amount("", "", "", digits, "", "", "")
-
-
 def _whole(digits: str) -> list[str]:
     return cardinal(int(digits)) if len(digits) <= LONGEST_CARDINAL else digit_by_digit(digits)
 
@@ -145,7 +134,7 @@ def _bare(figure: Amount, role: str) -> list[str]:
     said = _year(digits) if 1100 <= n < 2100 and len(digits) == 4 else cardinal(n) + _in_pairs(digits)
     if role == "day" and 1 <= n <= 31:
         said += ordinal(role, digits)
-    if len(digits) == 1 or (role == "count" and figure.is_approximation):
+    if not figure.can_be_spelt_out(role):
         return said
     return digit_by_digit(digits) + said if figure.is_identifier else said + digit_by_digit(digits)
 
@@ -160,7 +149,7 @@ def amount(role: str, *parts: str) -> list[str]:
     if figure.scale and figure.value is not None:
         said += cardinal(figure.value)
     elif not figure.decimals:
-        said += _in_pairs(figure.whole)
+        said += _in_pairs(figure.whole) + (digit_by_digit(figure.digits) if figure.sign == "+" else [])
     one = figure.value == 1
     if one and (figure.currency or figure.unit):
         said.append("a")
@@ -170,9 +159,9 @@ def amount(role: str, *parts: str) -> list[str]:
             said = _dollars_and_cents(figure) + said
     if figure.unit:
         letters = [figure.unit, " ".join(figure.unit)] if figure.unit.isalpha() else []
+        letters = [spelling for spelling in letters if spelling not in HESITATIONS]
         said = each(said, _names(UNITS[figure.unit], one) + letters)
-    # A dash before a number may be mere punctuation, but a plus or a minus that was said must not vanish.
-    return each({"-": ["minus", "negative"], "+": ["plus", "positive", ""], "": [""]}[figure.sign], said)
+    return each({"+": ["plus", "positive", ""], "": [""]}.get(figure.sign, ["minus", "negative"]), said)
 
 
 def _inflect(readings: list[str], inflection: Callable[[str], str]) -> list[str]:
@@ -225,7 +214,11 @@ def _minutes(n: int) -> list[str]:
 
 def fraction(role: str, whole: str, above: str, below: str) -> list[str]:
     top, bottom = int(above), int(below)
-    said = each(number(above), ["", "over", "out of", "slash"], number(below))
+    said = each(
+        _bare(Amount.of(above), ""),
+        ([] if 0 < top < bottom <= 10 else [""]) + ["over", "out of", "slash"],
+        _bare(Amount.of(below), ""),
+    )
     if 0 < top < bottom:
         parts = {2: ["half"], 4: ["quarter", "fourth"]}.get(bottom) or _nth(bottom)
         proper = each(["one", "a", ""], parts) if top == 1 else each(_formal(top), [f"{part}s" for part in parts])
@@ -239,10 +232,10 @@ def phone(role: str, country: str, local: str) -> list[str]:
     groups = re.findall("[0-9]+", f"{country} {local}")
     said = digit_by_digit("".join(groups))
     said += each(*(dict.fromkeys(digit_by_digit(group)) for group in groups))
-    said += each(*(digit_by_digit(group)[:2] + _in_pairs(group)[:1] + _whole(group)[:1] for group in groups))
+    said += each(*(digit_by_digit(group)[:2] + _in_pairs(group)[:1] + _round_group(group) for group in groups))
     return each(["plus", ""], said) if country else said
 
 
-def letters_and_digits(code: str) -> list[str]:
-    slots = [number(run) if run.isdigit() else POINT if run == "." else [run, " ".join(run)] for run in runs(code)]
-    return each(*map(dict.fromkeys, slots))
+def _round_group(group: str) -> list[str]:
+    """800 as "eight hundred", and 0100 as "oh one hundred"."""
+    return each(["oh", "zero"] if group[0] == "0" else [""], _whole(group)[:1])

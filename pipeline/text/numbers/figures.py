@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -24,6 +23,10 @@ class Amount(NamedTuple):
     scale: str
     unit: str
 
+    @classmethod
+    def of(cls, digits: str) -> "Amount":
+        return cls("", "", digits, "", "", "")
+
     @property
     def digits(self) -> str:
         return self.whole.replace(",", "")
@@ -33,10 +36,9 @@ class Amount(NamedTuple):
         """Digits and nothing else, so it may be a year or a code as well as a quantity."""
         return self.whole.isdigit() and not any((self.sign, self.currency, self.decimals, self.scale, self.unit))
 
-    @property
-    def is_approximation(self) -> bool:
-        """Read digit by digit before a counted noun, 56 would mean "five or six"."""
-        return self.digits in ("12", "23", "34", "35", "45", "56", "67", "78", "89")
+    def can_be_spelt_out(self, role: str) -> bool:
+        """Not two digits before a counted noun: read one by one, 56 days would be "five or six"."""
+        return len(self.digits) > (2 if role == "count" and not self.is_identifier else 1)
 
     @property
     def is_identifier(self) -> bool:
@@ -65,10 +67,9 @@ def _any_of(words: Iterable[str]) -> str:
 
 
 _END = r"(?![a-z0-9])"
-_WORD_END = r"(?![a-z0-9]|'[a-z])"
 _MONTH = r"(0?[1-9]|1[0-2])"
 _DAY = r"(0?[1-9]|[12][0-9]|3[01])"
-_MERIDIEM = r" ?([ap])\.?m\b"
+_MERIDIEM = rf" ?([ap])\.?m{_END}"
 _SCALES = _any_of(scale for scale in SCALES if scale.isascii())
 
 PATTERNS = {
@@ -77,21 +78,21 @@ PATTERNS = {
     "phone": r"(\+[0-9]{1,3}[- ]?)?"
     r"((?:1-)?(?:\([0-9]{2,4}\) ?|[0-9]{3,4}[-.])[0-9]{3,4}[-.][0-9]{3,4}|[0-9]{3} [0-9]{3,4} [0-9]{4}"
     r"|[0-9]{3}-(?![0-9]{2}00)[0-9]{4}|0[0-9]{2,3}-[0-9]{7,8})(?![0-9])",
-    "time": rf"([01]?[0-9]|2[0-4])(?::|\.(?=[0-9]{{2}} ?[ap]\.?m\b))([0-5][0-9])(?::([0-5][0-9]))?(?![0-9])"
+    "time": rf"([01]?[0-9]|2[0-4])(?::|\.(?=[0-9]{{2}} ?[ap]\.?m{_END}))([0-5][0-9])(?::([0-5][0-9]))?(?![0-9])"
     rf"(?:{_MERIDIEM})?",
     "hour": rf"(1[0-2]|[1-9]){_MERIDIEM}",
     "ordinal": rf"([0-9]{{1,12}}|[0-9]{{1,3}}(?:,[0-9]{{3}}){{1,3}})(?:st|nd|rd|th){_END}",
     "decade": rf"([1-9]0|[12][0-9]{{2}}0)'?s{_END}",
     "fraction": r"(?:([0-9]{1,3}) +(?=[1-9]/[2-9](?![0-9])))?([0-9]{1,4})/([0-9]{1,4})(?![0-9]|[/.][0-9])",
     "dotted": r"([0-9]+(?:\.[0-9]+){2,})",
-    "amount": rf"((?<![a-z0-9%)+-])[-+])?(?:({_any_of(CURRENCIES)}) ?)?"
+    "amount": rf"((?<![a-z0-9%)+-])[-+–])?(?:({_any_of(CURRENCIES)}) ?)?"
     r"((?>[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+|(?<![\w.])(?=\.[0-9])))(?:\.([0-9]++))?+"
-    rf"(?: ?((?:{_SCALES}){_WORD_END}|万亿|[万亿]))?"
-    rf"(?:[ -]?({_any_of(UNITS)})(?:(?<![a-z0-9])|{_WORD_END}))?(?:(?<![0-9])|(?![a-z]))",
+    rf"(?: ?((?:{_SCALES}){_END}|万亿|[万亿]))?"
+    rf"(?:[ -]?({_any_of(UNITS)})(?:(?<![a-z0-9])|{_END}))?(?:(?<![0-9])|(?![a-z]))",
     "code": r"((?<![a-z])[a-z]*[0-9][a-z0-9]*(?:\.[0-9]+)*)",
 }
 _KINDS = {kind: re.compile(pattern) for kind, pattern in PATTERNS.items()}
-_OPENING = re.compile(rf"(?<![a-z])[a-z]++(?=[0-9])|[-+]?(?:[{''.join(CURRENCIES)}] ?|[(.])?(?=[0-9])")
+_OPENING = re.compile(rf"(?<![a-z])[a-z]++(?=[0-9])|[-+–]?(?:[{''.join(CURRENCIES)}] ?)?[(.]?(?=[0-9])")
 _DIGIT = re.compile("[0-9]")
 _ANY_KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in PATTERNS.items()))
 _LONGEST_OPENING = 24
@@ -124,9 +125,3 @@ def find(text: str) -> list[tuple[int, int, Figure]]:
 def each(*slots: Iterable[str]) -> list[str]:
     """Every phrase made by taking one wording from each slot. The one made of first wordings comes first."""
     return [" ".join(wordings) for wordings in islice(product(*slots), MOST_READINGS)]
-
-
-@lru_cache(maxsize=1024)
-def runs(code: str) -> list[str]:
-    """The runs of letters, runs of digits and full stops in a code such as `v2.5b`."""
-    return re.findall(r"[a-z]+|[0-9]+|\.", code)

@@ -1,9 +1,11 @@
 """How figures are said in Mandarin. In every list of readings the canonical one is first."""
 
 import re
+from itertools import chain
 
-from werwatch.pipeline.text.numbers.figures import LONGEST_CARDINAL, Amount, each, runs
+from werwatch.pipeline.text.numbers.figures import LONGEST_CARDINAL, Amount, each
 from werwatch.pipeline.text.numbers.units import CURRENCIES, UNITS
+from werwatch.pipeline.text.spelling import HESITATIONS
 
 _DIGITS = "零一二三四五六七八九"
 _POWERS = ((10**8, "亿"), (10**4, "万"), (1000, "千"), (100, "百"), (10, "十"))
@@ -11,6 +13,8 @@ _MEASURE_WORD = re.compile(
     " ?(?:[个天岁块元米斤克吨次位名人只条件张本台辆家种份套场周倍遍趟杯瓶碗双对支根片颗箱包页句首部篇层间"
     "点度秒里亩步圈轮项款类所座架艘封道门节袋盒桶笔百千万亿]|小时|分钟|公[里斤分顷]|[厘毫]米|星期|美[元金])"
 )
+_SAID_AT_THE_POINT = {"米": "米", "m": "米", "度": "度", "°": "度", "°c": "度"}
+"""1.75米 is 一米七五, and 36.5度 is 三十六度五."""
 
 LINKS = ("到", "至", "", "比", "杠", "减")
 POINT = ("点", "")
@@ -58,11 +62,6 @@ def digit_by_digit(digits: str) -> list[str]:
     return [plain, plain.replace("一", "幺"), *mixed]
 
 
-def number(digits: str) -> list[str]:
-    """Digits that may be a quantity or a label."""
-    return amount("", "", "", digits, "", "", "")
-
-
 def _whole(digits: str, counted: bool = False) -> list[str]:
     if digits == "2":
         return ["两", "二"] if counted else ["二", "两"]
@@ -91,7 +90,7 @@ def _bare(figure: Amount, role: str) -> list[str]:
     said = ["二"] if (digits, role) == ("2", "rank") else _whole(digits, counted=role in ("count", "year"))
     if digits == "1" and not role:
         return [*said, "幺"]
-    if len(digits) == 1 or (role == "count" and figure.is_approximation):
+    if not figure.can_be_spelt_out(role):
         return said
     is_year = role == "year" and len(digits) == 4 and digits < "2200"
     spelt_first = is_year or (figure.is_identifier and (role != "count" or digits[0] == "0"))
@@ -109,17 +108,24 @@ def amount(role: str, *parts: str) -> list[str]:
     if is_share:
         said = each(UNITS[figure.unit].mandarin, said + (["百"] if figure.value == 100 else []))
     elif figure.unit:
-        said = each(said, [*UNITS[figure.unit].mandarin, *([figure.unit] if figure.unit.isalpha() else [])])
+        names = UNITS[figure.unit].mandarin
+        rates = [each([name[name.index("每") :]], said, [name[: name.index("每")]]) for name in names if "每" in name]
+        said = each(
+            said, [*names, *([figure.unit] if figure.unit.isalpha() and figure.unit not in HESITATIONS else [])]
+        )
+        said += chain.from_iterable(rates)
     elif figure.currency:
         said = each(said, CURRENCIES[figure.currency].unit.mandarin)
     if len(figure.decimals) in (1, 2) and not figure.scale:
         if figure.unit in ("元", "块") or figure.currency == "¥":
             said += _yuan_and_change(figure)
-        elif figure.unit in ("米", "m"):
-            said += each(_whole(figure.digits or "0", True), "米", digit_by_digit(figure.decimals.rstrip("0"))[:1])
+        elif place := _SAID_AT_THE_POINT.get(figure.unit):
+            said += each(_whole(figure.digits or "0", True), place, digit_by_digit(figure.decimals.rstrip("0"))[:1])
+        elif figure.unit == "折":
+            said += each(digit_by_digit(figure.digits + figure.decimals)[:1], "折")
         elif figure.decimals == "5" and not is_share:
             said += each(_whole(figure.digits, True), ["个半"]) if figure.digits.strip("0") else ["半"]
-    return each({"-": ["负", "零下"], "+": ["加", "正", ""], "": [""]}[figure.sign], said)
+    return each({"+": ["加", "正", ""], "": [""]}.get(figure.sign, ["负", "零下"]), said)
 
 
 def ordinal(role: str, digits: str) -> list[str]:
@@ -127,7 +133,7 @@ def ordinal(role: str, digits: str) -> list[str]:
 
 
 def decade(role: str, digits: str) -> list[str]:
-    return each(number(digits), ["秒", "年代", "s"])
+    return each(_bare(Amount.of(digits), ""), ["秒", "年代", "s"])
 
 
 def date(role: str, year: str, month: str, day: str) -> list[str]:
@@ -155,7 +161,7 @@ def _sixtieths(n: int) -> list[str]:
 
 def fraction(role: str, whole: str, above: str, below: str) -> list[str]:
     top, bottom = cardinal(int(above)), cardinal(int(below))
-    said = each(bottom, ["分之"], top) + each(number(above), ["", "杠", "比"], number(below))
+    said = each(bottom, ["分之"], top) + each(_bare(Amount.of(above), ""), ["杠", "比"], _bare(Amount.of(below), ""))
     said += each(top[:1], "月", bottom[:1], "日号")
     return each(cardinal(int(whole)), ["又", ""], said) if whole else said
 
@@ -163,8 +169,3 @@ def fraction(role: str, whole: str, above: str, below: str) -> list[str]:
 def phone(role: str, country: str, local: str) -> list[str]:
     said = digit_by_digit(re.sub("[^0-9]", "", country + local))
     return each(["", "加"], said) if country else said
-
-
-def letters_and_digits(code: str) -> list[str]:
-    slots = [number(run) if run.isdigit() else POINT if run == "." else [run, " ".join(run)] for run in runs(code)]
-    return each(*map(dict.fromkeys, slots))

@@ -92,9 +92,7 @@ UNITS = {
     "bn": _unit("billion", "bn"),
     "x": _unit("x|times", "x|倍"),
     # These are already words, but change how the decimals before them are said: 3.5元 is 三块五.
-    "元": _unit("元", "元"),
-    "块": _unit("块", "块"),
-    "米": _unit("米", "米"),
+    **{word: _unit(word, word) for word in "元块米度折"},
 }
 
 MONTHS = (
