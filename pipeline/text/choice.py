@@ -1,10 +1,7 @@
-"""Text that can be said in more than one way, and sclite's notation for it."""
+"""Text that can be said in more than one way."""
 
-import re
 from dataclasses import dataclass
 from typing import Protocol
-
-ALTERNATION = re.compile(r"\{ (?=[^{}]*? / )([^{}]*+)(?<= )\}")
 
 
 class Choice(Protocol):
@@ -19,11 +16,6 @@ class Wordings:
     """A choice among listed wordings."""
 
     listed: tuple[str, ...]
-
-    @classmethod
-    def parse(cls, alternatives: str) -> "Wordings":
-        """Read the inside of `{ will / shall }`, where `@` stands for saying nothing."""
-        return cls(tuple(wording.replace("@", "") for wording in alternatives.split(" / ")))
 
     def readings(self) -> list[str]:
         return list(self.listed)

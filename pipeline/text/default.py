@@ -5,7 +5,7 @@ import unicodedata
 from functools import partial
 
 from werwatch.pipeline.text import numbers
-from werwatch.pipeline.text.choice import ALTERNATION, Choice, Wordings
+from werwatch.pipeline.text.choice import Choice, Wordings
 from werwatch.pipeline.text.script import HAN, KANA, has_han, tokenise
 from werwatch.pipeline.text.spelling import AMBIGUOUS, HESITATIONS, fold, respell
 
@@ -19,6 +19,7 @@ _MAY_BE_AMBIGUOUS = re.compile(rf"(?:{'|'.join(word for word in AMBIGUOUS if wor
 _INITIALS = re.compile(rf"(?<![^\W{HAN}])(?<!')([a-z](?:\.[a-z]){{1,9}})(?![^\W{HAN}]|'\w)")
 _MAY_BE_INITIALS = re.compile(r"\.[a-z](?![a-z])")
 _DEPENDS_ON_NEIGHBOURS = re.compile(rf"[0-9<\[【{{]|{_MAY_BE_AMBIGUOUS.pattern}|{_MAY_BE_INITIALS.pattern}")
+_ALTERNATION = re.compile(r"\{ (?=[^{}]*? / )([^{}]*+)(?<= )\}")
 _WORD = re.compile("[a-z]{3,}")
 _STRAY_APOSTROPHES = re.compile(r"''+")
 
@@ -54,15 +55,28 @@ def parse(text: str, mandarin: bool) -> list[str | Choice]:
     """Split an utterance into plain stretches and choices. `mandarin` decides for one that has no words at all."""
     text = _TAG.sub(" ", fold(text))
     mandarin = _is_mandarin(text) if has_han(text) else mandarin and not _WORD.search(text)
-    steps = (_alternations, partial(numbers.parse, in_mandarin=mandarin), _initials, _ambiguous_words)
+    steps = (
+        partial(_alternations, mandarin=mandarin),
+        partial(numbers.parse, in_mandarin=mandarin),
+        _initials,
+        _ambiguous_words,
+    )
     parts: list[str | Choice] = [text]
     for step in steps:
         parts = [each for part in parts for each in (step(part) if isinstance(part, str) else [part])]
     return parts
 
 
-def _alternations(text: str) -> list[str | Choice]:
-    return [Wordings.parse(piece) if place % 2 else piece for place, piece in enumerate(ALTERNATION.split(text))]
+def _alternations(text: str, mandarin: bool) -> list[str | Choice]:
+    """`{ will / shall }`, where `@` stands for saying nothing."""
+
+    def canonical(wording: str) -> str:
+        return " ".join(part if isinstance(part, str) else part.readings()[0] for part in parse(wording, mandarin))
+
+    return [
+        Wordings(tuple(map(canonical, piece.split(" / ")))) if place % 2 else piece
+        for place, piece in enumerate(_ALTERNATION.split(text))
+    ]
 
 
 def _initials(text: str) -> list[str | Choice]:
