@@ -2,9 +2,14 @@
 
 import sys
 
-from benchmarks import comparing, coverage, scoring
+from benchmarks import comparing, coverage, detection, scoring
 
-BENCHMARKS = {"scoring": scoring.main, "comparing": comparing.main, "coverage": coverage.main}
+BENCHMARKS = {
+    "scoring": scoring.main,
+    "comparing": comparing.main,
+    "coverage": coverage.main,
+    "detection": detection.main,
+}
 
 for name in sys.argv[1:] or BENCHMARKS:
     print(f"\n## {name}\n", flush=True)

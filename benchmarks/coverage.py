@@ -1,6 +1,8 @@
 """How often the 95% intervals hold the truth, on simulated error counts with speaker effects."""
 
+from collections.abc import Callable
 from datetime import date, timedelta
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -56,12 +58,16 @@ def paired(random: Generator, speakers: int) -> tuple[bool, bool]:
     return holds(comparison.difference.interval), holds(bootstrap(sample(base), sample(new), 500))
 
 
-def unpaired(random: Generator, speakers: int) -> tuple[bool, bool]:
-    who = np.repeat(np.arange(2 * speakers), random.integers(5, 40, 2 * speakers))
-    rates = np.where(who % 2, NEW_RATE, BASE_RATE) * effects(random, 0.4, 2 * speakers)[who]
-    rows = scored(random, random.integers(3, 25, len(who)), rates, speaker=who, arm=np.array(DESIGN.arms)[who % 2])
+def unpaired(random: Generator, speakers: int, one_in: int = 2) -> tuple[bool, bool]:
+    """One speaker in `one_in` has the new arm, and some speak far more than others."""
+    who = np.repeat(np.arange(speakers), 1 + (20 * effects(random, 0.8, speakers)).astype(int))
+    is_new = who % one_in == 0
+    rates = np.where(is_new, NEW_RATE, BASE_RATE) * effects(random, 0.4, speakers)[who]
+    rows = scored(
+        random, random.integers(3, 25, len(who)), rates, speaker=who, arm=np.array(DESIGN.arms)[is_new.astype(int)]
+    )
     resampled = []
-    for arm in (sample(rows.filter(who % 2 == side)) for side in (0, 1)):
+    for arm in (sample(rows.filter(is_new == side)) for side in (0, 1)):
         drawn = random.integers(len(arm), size=(500, len(arm)))
         resampled.append(arm.counts[drawn].sum(1) / arm.sizes[drawn].sum(1))
     low, high = np.quantile(resampled[1] - resampled[0], [0.025, 0.975])
@@ -88,11 +94,16 @@ def names_a_winner(random: Generator, users: int) -> tuple[bool, bool]:
 
 def main() -> None:
     random = np.random.default_rng(2027)
-    measure.header("design", "speakers a side", "werwatch's coverage", "the utterance bootstrap's")
-    for trial, sizes in ((paired, (10, 40)), (unpaired, (20, 100))):
+    measure.header("design", "speakers", "werwatch's coverage", "the utterance bootstrap's")
+    designs: list[tuple[str, Callable[[Generator, int], tuple[bool, bool]], tuple[int, ...]]] = [
+        ("paired", paired, (10, 40)),
+        ("unpaired, split 50/50", unpaired, (40, 200)),
+        ("unpaired, split 90/10", partial(unpaired, one_in=10), (100, 300)),
+    ]
+    for design, trial, sizes in designs:
         for speakers in sizes:
             shares = np.mean([trial(random, speakers) for _ in range(REPLICATIONS)], axis=0)
-            measure.row(trial.__name__, speakers, *(f"{share:.1%}" for share in shares))
+            measure.row(design, speakers, *(f"{share:.1%}" for share in shares))
     print()
     measure.header("A/A read daily for 60 days", "names a winner", "would with plain intervals")
     for users in (300, 5000):

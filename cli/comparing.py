@@ -103,7 +103,8 @@ def _data(comparisons: list["Comparison"], checks: bool) -> dict[str, Any]:
     from werwatch.pipeline.analysis.comparison import overall
 
     parts = [each.as_dict() | ({"cross_checks": each.cross_checks()} if checks else {}) for each in comparisons]
-    return parts[0] if len(parts) == 1 else {"verdict": overall(comparisons), "testsets": parts}
+    deciding = next(part for part in parts if part["verdict"] == overall(comparisons))
+    return deciding | ({"testsets": parts} if len(parts) > 1 else {})
 
 
 def _blocks(comparisons: list["Comparison"], checks: bool) -> list["Block"]:

@@ -18,9 +18,14 @@ Split = Annotated[str | None, typer.Option(help="The arms and their intended wei
 def _weights(split: str) -> dict[str, float]:
     try:
         pairs = [part.split("=") for part in split.split(",")]
-        return {arm.strip(): float(weight.strip().removesuffix("%")) for arm, weight in pairs}
+        weights = {arm.strip(): float(weight.strip().removesuffix("%")) for arm, weight in pairs}
+        if len(weights) < len(pairs):
+            raise ValueError
+        return weights
     except ValueError:
-        raise InputError(f'--split takes arms and weights, such as old=90,new=10, not "{split}"') from None
+        raise InputError(
+            f'--split takes each arm once, with its weight, such as old=90,new=10, not "{split}"'
+        ) from None
 
 
 @app.command()
@@ -28,7 +33,7 @@ def ab(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(help="A table with the columns id, arm, ref and hyp.")],
     unit: Annotated[str, typer.Option(help="The column by which traffic was assigned, such as user, or id.")],
-    control: Annotated[str | None, typer.Option(help="Default: the first arm by name.")] = None,
+    control: Annotated[str | None, typer.Option(help="Default: the first arm in --split, or else by name.")] = None,
     split: Split = None,
     margin: options.Margin = "3%",
     always_valid: Annotated[
@@ -94,5 +99,7 @@ def assign(
     else:
         design = session(context).workspace().settings.experiment(name).design
     given = units or [unit for line in sys.stdin if (unit := line.strip().removeprefix("\ufeff"))]
+    if not all(map(str.isprintable, given)):
+        raise InputError("the units must be UTF-8 text, one a line")
     rows = [{"unit": unit, "arm": design.assign(name, unit)} for unit in given]
     session(context).show(rows, *(f"{row['unit']} {row['arm']}" for row in rows))

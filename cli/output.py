@@ -9,11 +9,12 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from werwatch.pipeline.wording import is_figure
+
 if TYPE_CHECKING:
     from werwatch.pipeline.analysis.reports import Block
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_NUMBER = re.compile(r"(?:< |[-+])?[\d,.]+%?|n/a|")
 
 
 def print_lines(*lines: str, to_stderr: bool = False) -> None:
@@ -45,7 +46,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
     cells = [list(header), *(["" if cell is None else str(cell).replace("\n", " ") for cell in row] for row in rows)]
     columns = []
     for column in zip(*cells, strict=True):
-        width, is_numeric = max(map(_width, column)), all(map(_NUMBER.fullmatch, column[1:]))
+        width, is_numeric = max(map(_width, column)), all(map(is_figure, column[1:]))
         gaps = [" " * (width - _width(cell)) for cell in column]
         columns.append([gap + cell if is_numeric else cell + gap for gap, cell in zip(gaps, column, strict=True)])
     return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]

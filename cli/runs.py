@@ -47,6 +47,10 @@ def ingest(
     configured = workspace.settings.read_options(workspace.testset(testset).name, system)
     reading = options.reading("hyp", formats, encoding, columns, configured)
     run = workspace.ingest(hyp, testset=testset, system=system, version=version, date=date, options=reading)
+    if workspace.settings.channels:
+        from werwatch.scheduler.delivery import deliver
+
+        output.print_lines(*deliver(workspace), to_stderr=True)
     incidents = [str(incident) for incident in workspace.incidents() if incident.series == run.series]
     lines = score_lines(run, run.metric, run.signature, run.notes)
     session(context).show(run.as_dict(), f"Run {run.run_id}: {run.series}, {run.label}", *lines, *incidents)
@@ -58,7 +62,10 @@ def run_pipeline(context: typer.Context) -> None:
 
     Example: werwatch run
     """
-    report = session(context).workspace().run(progress=output.progress)
+    from werwatch.scheduler.cycle import run_once
+
+    report, undelivered = run_once(session(context).workspace(), output.progress)
+    report.warnings.extend(undelivered)
     intake = report.intake
     data = {
         "scored": [run.as_dict() for run in intake.scored],

@@ -3,7 +3,17 @@
 import streamlit as st
 
 from werwatch.dashboard import data, navigation, text
-from werwatch.dashboard.views import compare, experiments, leaderboard, overview, trends, utterances, welcome
+from werwatch.dashboard.views import (
+    alerts,
+    compare,
+    experiments,
+    leaderboard,
+    operations,
+    overview,
+    trends,
+    utterances,
+    welcome,
+)
 from werwatch.pipeline.errors import WerwatchError
 
 # A Material icon in the browser's tab would be fetched from Google.
@@ -11,32 +21,36 @@ ICON = '<svg viewBox="0 0 16 16"><path d="M2 6v4M6 2v12M10 5v6M14 7v2" stroke="#
 
 PAGES = {
     "overview": (overview.show, "Overview", ":material/monitor_heart:"),
+    "alerts": (alerts.show, "Alerts", ":material/notifications:"),
     "trends": (trends.show, "Trends", ":material/show_chart:"),
     "utterances": (utterances.show, "Utterances", ":material/difference:"),
     "compare": (compare.show, "Compare", ":material/compare_arrows:"),
     "experiments": (experiments.show, "A/B splits", ":material/call_split:"),
     "leaderboard": (leaderboard.show, "Leaderboard", ":material/leaderboard:"),
+    "pipeline": (operations.show, "Pipeline", ":material/schedule:"),
 }
-WITHOUT_RUNS = ("experiments",)
+WITHOUT_RUNS = ("alerts", "experiments", "pipeline")
 
 
 @st.fragment(run_every=2)
 def follow_the_store(shown: data.Version) -> None:
-    if data.version() != shown:
+    if data.pulse() != shown:
         st.rerun()
 
 
 st.set_page_config(page_icon=ICON, layout="wide")
 page = navigation.install(PAGES)
 text.install_style()
-version = data.version()
+version, pulse = data.version(), data.pulse()
 try:
     if version and (banner := data.workspace().settings.dashboard.banner):
         text.aside(banner)
+    if version and (trouble := data.trouble()):
+        text.callout(trouble, "warning")
     if version and (data.trends() or page.url_path in WITHOUT_RUNS):
         page.run()
     else:
         welcome.show()
 except WerwatchError as error:
     text.callout(str(error), "bad")
-follow_the_store(version)
+follow_the_store(pulse)

@@ -1,5 +1,6 @@
 """The Altair charts."""
 
+import math
 from datetime import date, timedelta
 from itertools import groupby, pairwise
 from typing import Any
@@ -8,6 +9,7 @@ import altair as alt
 import pyarrow as pa
 
 from werwatch.dashboard import data
+from werwatch.pipeline import Incident, Run
 from werwatch.pipeline.analysis.overview import Trend
 from werwatch.pipeline.experiments.analysis import Result
 from werwatch.pipeline.wording import percent
@@ -106,9 +108,56 @@ def rate_chart(trend: Trend, sentences: bool, with_interval: bool) -> alt.LayerC
     band = base.mark_area(color=colour, opacity=0.12).encode(
         y=alt.Y("low:Q", title=name), y2="high:Q", detail="stretch:N"
     )
+    metric = "sentence_error_rate" if sentences else "error_rate"
+    fired = _fired_lines([each for each in trend.incidents if (each.metric, each.slice_column) == (metric, None)])
     line = base.mark_line(color=colour, strokeWidth=1.6).encode(y=y, detail="stretch:N")
-    layers = [*_events(trend), *([band] if with_interval else []), guides, line, points.add_params(_pick())]
+    layers = [*_events(trend), *([band] if with_interval else []), guides, *fired, line, points.add_params(_pick())]
     return alt.LayerChart(layer=layers, height=_HEIGHT)
+
+
+def _fired_lines(incidents: list[Incident]) -> list[alt.Chart]:
+    """Each threshold that was crossed, drawn over the runs that crossed it."""
+    rows = [
+        {
+            "date": each.fired_from - timedelta(1),
+            "end": each.fired_on + timedelta(1),
+            "rate": each.threshold,
+            "label": f"Fired at {percent(each.threshold)}",
+        }
+        for each in incidents
+        if each.fired_from and each.fired_on
+    ]
+    if not rows:
+        return []
+    base = chart_of(rows).encode(x="date:T", y="rate:Q")
+    return [
+        base.mark_rule(color=RED, strokeWidth=2.5).encode(x2="end:T"),
+        base.mark_text(color=RED, align="right", dx=-4, dy=-7).encode(text="label:N"),
+    ]
+
+
+def incident_chart(incident: Incident, signal: list[tuple[Run, float]]) -> alt.LayerChart:
+    """The rate that a regression is about, with its baseline and the threshold that fired."""
+    rows = [{"date": run.date, "run": run.label, "rate": rate, "baseline": incident.baseline} for run, rate in signal]
+    name = ("SER" if incident.metric == "sentence_error_rate" else signal[0][0].metric) + (
+        " in the slice" if incident.slice_column else ""
+    )
+    base = chart_of(rows).encode(x=date_axis(signal[0][0].date, signal[-1][0].date))
+    y = alt.Y("rate:Q", title=name, scale=alt.Scale(zero=False, padding=20), axis=alt.Axis(format=".2~%"))
+    colour = colour_of(incident.system)
+    layers = [
+        base.mark_line(color=colour).encode(y=y),
+        base.mark_point(color=colour, filled=True, opacity=1).encode(
+            y=y, tooltip=[alt.Tooltip("run:N", title="Run"), alt.Tooltip("rate:Q", title=name, format=".2%")]
+        ),
+        *(
+            [base.mark_line(color=GREY, strokeDash=[6, 3], strokeWidth=1.3).encode(y=alt.Y("baseline:Q", title=name))]
+            if incident.baseline is not None
+            else []
+        ),
+        *_fired_lines([incident]),
+    ]
+    return alt.LayerChart(layer=layers, height=260)
 
 
 def edit_chart(trend: Trend) -> alt.LayerChart:
@@ -147,6 +196,7 @@ def _events(trend: Trend) -> list[alt.Chart]:
             marks.append({"date": run.date, "label": "Break: test set changed", "is_break": True})
         elif run.version != earlier.version:
             marks.append({"date": run.date, "label": run.version or "no version", "is_break": False})
+    marks += [{"date": note.date, "label": f"Note: {note.text}", "is_break": False} for note in trend.notes]
     layers = []
     for kind, colour in (("regression", RED), ("data", AMBER)):
         spans = [
@@ -167,7 +217,7 @@ def _events(trend: Trend) -> list[alt.Chart]:
         # A version for every day would be a smear of labels.
         if len(marks) <= 20:
             layers.append(
-                rules.mark_text(color=GREY, angle=270, align="right", dx=-2, dy=-8, limit=150).encode(
+                rules.mark_text(color=GREY, angle=270, align="right", dx=-2, dy=-8, limit=200).encode(
                     y=alt.value(0), text="label:N"
                 )
             )
@@ -199,8 +249,9 @@ def interval_chart(rows: list[Row], title: str, margin: float | None = None) -> 
 
 
 def in_points(value: float, interval: tuple[float, float] | None) -> Row:
-    low, high = interval or (value, value)
-    return {"value": 100 * value, "low": 100 * low, "high": 100 * high}
+    """What is not known is left out of the chart."""
+    numbers = dict(zip(("value", "low", "high"), (value, *(interval or (math.nan, math.nan))), strict=True))
+    return {key: None if math.isnan(number) else 100 * number for key, number in numbers.items()}
 
 
 def timeline_chart(result: Result) -> alt.LayerChart:
@@ -211,7 +262,10 @@ def timeline_chart(result: Result) -> alt.LayerChart:
         for arm, difference in differences.items()
     ]
     # The first days' intervals are so wide that they would flatten the rest.
-    reach = 2.5 * max(abs(row[end]) for row in rows[-len(result.differences) :] for end in ("low", "high")) or 1
+    reach = (
+        2.5 * max(abs(row[end] or 0) for row in rows[-len(result.differences) :] for end in ("low", "high", "value"))
+        or 1
+    )
     title = f"{result.metric} minus control's, points"
     legend = alt.Legend(title=None, orient="bottom")
     base = chart_of(rows).encode(

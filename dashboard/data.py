@@ -7,7 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import streamlit as st
 
-from werwatch.pipeline import Comparison, Workspace
+from werwatch.pipeline import Comparison, Workspace, status
 from werwatch.pipeline.analysis.leaderboard import Leaderboard
 from werwatch.pipeline.analysis.overview import Trend
 from werwatch.pipeline.analysis.utterances import Utterances
@@ -18,6 +18,9 @@ from werwatch.pipeline.workspace import locate
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 Version = tuple[object, ...]
+
+ACTOR = "dashboard"
+"""Who is recorded as having acted. There is no sign-in."""
 
 
 @st.cache_resource(show_spinner=False)
@@ -80,3 +83,13 @@ def leaderboards() -> list[Leaderboard]:
 @cached
 def experiment(name: str) -> Result | None:
     return workspace().experiment(name)
+
+
+def trouble() -> str | None:
+    """Why what the pages show may be out of date."""
+    return status.read(workspace().store.folder).trouble
+
+
+def pulse() -> Version:
+    """Changes whenever a page should be drawn again."""
+    return (*current, trouble()) if (current := version()) else ()

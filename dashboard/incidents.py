@@ -10,16 +10,18 @@ from werwatch.pipeline import Incident
 _MOST_SHOWN = 5
 
 
+def callout(incident: Incident) -> None:
+    tone: text.Tone = "neutral" if incident.state != "open" else "bad" if incident.kind == "regression" else "warning"
+    text.callout(incident.story, tone, incident.title)
+
+
 def show(incidents: Sequence[Incident]) -> None:
     for incident in incidents[:_MOST_SHOWN]:
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            tone: text.Tone = (
-                "neutral" if not incident.is_active else "bad" if incident.kind == "regression" else "warning"
-            )
-            text.callout(incident.story, tone, incident.title)
-            navigation.link("trends", "Trend", ":material/show_chart:", **incident.series._asdict())
+            callout(incident)
+            navigation.link("alerts", "Why", ":material/troubleshoot:", incident=incident.incident_id)
     if len(incidents) > _MOST_SHOWN:
-        text.aside(f"And {len(incidents) - _MOST_SHOWN} more.")
+        navigation.link("alerts", f"{len(incidents) - _MOST_SHOWN} more", ":material/notifications:")
 
 
 def show_rejected_files() -> None:

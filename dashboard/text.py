@@ -1,5 +1,6 @@
 """Text on a page. Streamlit renders Markdown in most elements, so whatever holds users' text goes through here."""
 
+from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 from typing import Literal
@@ -8,6 +9,7 @@ import streamlit as st
 
 from werwatch.pipeline.analysis.reports import Table
 from werwatch.pipeline.stats.difference import Verdict
+from werwatch.pipeline.wording import is_figure
 
 Tone = Literal["good", "bad", "warning", "neutral"]
 
@@ -30,9 +32,13 @@ def aside(sentence: str) -> None:
 def table(content: Table) -> None:
     """A short table, laid out as the CLI lays it out."""
     if content.rows:
-        header = "".join(f"<th>{escape(cell)}</th>" for cell in content.header)
-        rows = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in content.rows)
-        st.html(f'<div class="figures"><table><thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table></div>')
+        sides = ["right" if all(map(is_figure, column)) else "left" for column in zip(*content.rows, strict=True)]
+
+        def line(tag: str, cells: Sequence[str]) -> str:
+            return f"<tr>{''.join(f'<{tag} class={side}>{escape(cell)}</{tag}>' for side, cell in zip(sides, cells, strict=True))}</tr>"
+
+        header, rows = line("th", content.header), "".join(line("td", row) for row in content.rows)
+        st.html(f'<div class="figures"><table><thead>{header}</thead><tbody>{rows}</tbody></table></div>')
 
 
 def callout(sentence: str, tone: Tone, title: str = "") -> None:

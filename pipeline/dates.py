@@ -20,13 +20,13 @@ PATTERN = (
 """Matches every spelling that `parse_date` reads. It has no capturing groups."""
 
 
-def parse_date(written: str | date) -> date:
+def parse_date(written: str | date, today: date | None = None) -> date:
     """Read a date. A time after it is dropped, and one that could be day first or month first is refused."""
     if isinstance(written, date):
         return date(written.year, written.month, written.day)
     text = written.strip().lower()
     if text in ("today", "yesterday"):
-        return date.today() - timedelta(days=text == "yesterday")
+        return (today or date.today()) - timedelta(days=text == "yesterday")
     try:
         if not re.fullmatch(PATTERN, text):
             raise ValueError

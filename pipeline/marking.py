@@ -21,7 +21,7 @@ from werwatch.pipeline.pairing import NoMatchError
 from werwatch.pipeline.references import Clusters
 from werwatch.pipeline.run import Arrival, Run
 from werwatch.pipeline.scores import OUTPUT_PREFIX, Marker, Score, read_outputs
-from werwatch.pipeline.scoring.counts import COUNT_COLUMNS, Counts
+from werwatch.pipeline.scoring.counts import COUNT_COLUMNS, Counts, flaws
 from werwatch.pipeline.slices import Slicing
 from werwatch.pipeline.stats.estimate import Sample
 from werwatch.pipeline.store.store import Store, Writer, now
@@ -30,7 +30,6 @@ from werwatch.pipeline.wording import percent
 
 _COUNTED = (*COUNT_COLUMNS, "errors")
 _FURTHEST_AHEAD = 180
-_LOOP_TOKENS = 10
 
 
 @dataclass(frozen=True)
@@ -119,8 +118,7 @@ class RunMarker:
         self._store.write_utterances(file, rows, unknown)
 
         clusters, slicing = Clusters.of(references), self._slicing.restricted(asked)
-        tokens, _, deletions, insertions = (arrays.to_numpy(rows[name]) for name in COUNT_COLUMNS)
-        missing = arrays.to_numpy(pc.is_null(rows["hyp"]))
+        flawed = flaws(rows)
         uncertainty = [
             Sample(*map(clusters.sums, metric.by_utterance(rows))).estimate.standard_error
             for metric in (ERROR_RATE, SENTENCE_ERROR_RATE)
@@ -139,9 +137,9 @@ class RunMarker:
             metric=score.metric,
             file=file,
             unknown=len(score.unknown),
-            missing_tokens=int(tokens[missing].sum()),
-            empty=int((~missing & (tokens > 0) & (deletions == tokens)).sum()),
-            looping=int((insertions >= np.maximum(tokens, _LOOP_TOKENS)).sum()),
+            missing_tokens=int(arrays.to_numpy(rows["ref_tokens"])[flawed["missing"]].sum()),
+            empty=int(flawed["empty"].sum()),
+            looping=int(flawed["looping"].sum()),
             cluster_unit=clusters.unit,
             clusters=clusters.count,
             standard_error=uncertainty[0],

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from werwatch.pipeline import arrays
+from werwatch.pipeline.scoring.counts import flaws
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ def by_utterance(rows: pa.Table, name: str) -> arrays.Floats:
             return np.ones(len(rows))
         case "sentence_errors":
             values = arrays.to_numpy(rows["errors"]) > 0
-        case "missing":
-            values = arrays.to_numpy(rows["hyp"].is_null())
+        case "missing" | "empty":
+            values = flaws(rows)[name]
         case _:
             values = arrays.to_numpy(rows[name])
     return values.astype(np.float64)

@@ -2,13 +2,19 @@
 
 import difflib
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import date, datetime, tzinfo
+from fnmatch import fnmatchcase
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NoReturn
+from zoneinfo import ZoneInfo
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from tzlocal import get_localzone
 
+from werwatch.pipeline import cron
 from werwatch.pipeline.errors import InputError, NotFoundError, SettingsError
 from werwatch.pipeline.experiments.design import Design
 from werwatch.pipeline.formats.source import ReadOptions
@@ -20,6 +26,12 @@ DEFAULT_PATTERN = "{testset}/{system}/{date}[_{version}]"
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
+Cron = Annotated[str, AfterValidator(cron.checked)]
+Variable = Annotated[str, AfterValidator(lambda name: name if name.isidentifier() else _refuse_secret())]
+
+
+def _refuse_secret() -> NoReturn:
+    raise ValueError("give the name of an environment variable, not its value")
 
 
 @dataclass(frozen=True)
@@ -29,14 +41,60 @@ class InboxSettings:
     settle_seconds: Annotated[float, Field(ge=0)] = 5
 
 
+class _Checked:
+    def __post_init__(self) -> None:
+        try:
+            self.check()
+        except InputError as error:
+            raise ValueError(error) from None  # which pydantic reports with the table's name
+
+    def check(self) -> None:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True)
 class ScheduleSettings:
     every_seconds: Seconds = 10
+    cron: Cron | None = None
+    digest: Cron | None = None
+    timezone: ZoneInfo | None = None
+    status_port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    heartbeat_url_env: Variable | None = None
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.timezone or get_localzone()
+
+
+@dataclass(frozen=True)
+class JobSettings:
+    command: Annotated[tuple[str, ...], Field(min_length=1)]
+    cron: Cron
+    testset: str
+    system: str
+    timeout_seconds: Seconds = 6 * 3600
+
+
+@dataclass(frozen=True)
+class ChannelSettings:
+    """Where notices go. The URL is a secret, so only the name of the variable that holds it is here."""
+
+    url_env: Variable
+    type: Literal["apprise", "webhook"] = "apprise"
+    series: tuple[str, ...] = ("*",)
+    severity: Literal["warning", "critical"] = "warning"
+    kinds: tuple[Literal["regression", "data"], ...] = ("regression", "data")
+    digest: bool = False
+    retry_seconds: Seconds = 30
+
+    def follows(self, testset: str, system: str) -> bool:
+        return any(fnmatchcase(f"{testset}/{system}".casefold(), pattern.casefold()) for pattern in self.series)
 
 
 @dataclass(frozen=True)
 class DashboardSettings:
     banner: str = ""
+    url: str = "http://127.0.0.1:8501"
 
 
 @dataclass(frozen=True)
@@ -52,17 +110,6 @@ class Policy:
     slices: tuple[str, ...] | None = None
     min_coverage: Share = 0.98
     late_after_days: Annotated[int, Field(ge=0)] | None = None
-
-
-class _Checked:
-    def __post_init__(self) -> None:
-        try:
-            self.check()
-        except InputError as error:
-            raise ValueError(error) from None  # which pydantic reports with the table's name
-
-    def check(self) -> None:
-        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -134,6 +181,11 @@ class Settings:
     testsets: dict[str, TestSetSettings] = field(default_factory=dict)
     systems: dict[str, SystemSettings] = field(default_factory=dict)
     experiments: dict[str, ExperimentSettings] = field(default_factory=dict)
+    jobs: dict[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], JobSettings] = field(default_factory=dict)
+    channels: dict[str, ChannelSettings] = field(default_factory=dict)
+
+    def today(self) -> date:
+        return datetime.now(self.schedule.timezone).date()
 
     def testset(self, name: str) -> TestSetSettings:
         return next((own for key, own in self.testsets.items() if key.casefold() == name.casefold()), TestSetSettings())
@@ -159,13 +211,16 @@ class Settings:
     def policy(self, testset: str, system: str) -> Policy:
         policy = self.alerts
         for layer in self._layers(testset, system):
-            if layer.alerts:
-                overrides = parse({"alerts": layer.alerts}).alerts
-                policy = replace(policy, **{key: getattr(overrides, key) for key in layer.alerts})
+            policy = overridden(policy, layer.alerts)
         return policy
 
 
 _ADAPTER = TypeAdapter(Settings)
+
+
+def overridden(policy: Policy, keys: Mapping[str, Any]) -> Policy:
+    checked = parse({"alerts": dict(keys)}).alerts if keys else policy
+    return replace(policy, **{key: getattr(checked, key) for key in keys})
 
 
 def template() -> str:

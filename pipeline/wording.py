@@ -1,14 +1,18 @@
 """Numbers in words, so that the CLI, the dashboard and a notification put them the same way."""
 
+import math
+import re
 from collections.abc import Sequence
 
 
 def percent(rate: float | None) -> str:
-    return "n/a" if rate is None else f"{rate:.2%}"
+    return "n/a" if rate is None or math.isnan(rate) else f"{rate:.2%}"
 
 
 def points(change: float) -> str:
     """A difference of two rates, in percentage points."""
+    if math.isnan(change):
+        return "n/a"
     return f"{change * 100:+z.3f}" if 5e-6 <= abs(change) < 0.001 else f"{change * 100:+z.2f}"
 
 
@@ -28,3 +32,12 @@ def listed(items: Sequence[str]) -> str:
 
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def clipped(text: str, length: int = 80) -> str:
+    return text if len(text) <= length else f"{text[:length]}..."
+
+
+def is_figure(cell: str) -> bool:
+    """Whether a table's cell belongs in a column that lines up on the right."""
+    return bool(re.fullmatch(r"(?:(?:< |[-+])?[\d,.]+[%=]?(?: to [-+]?[\d.]+%?)?|n/a|unknown)?", cell))

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from werwatch.pipeline import revisions, settings
 from werwatch.pipeline.alerts import judge
+from werwatch.pipeline.alerts.desk import Desk
 from werwatch.pipeline.alerts.incident import Incident
 from werwatch.pipeline.alerts.ledger import Change
 from werwatch.pipeline.analysis import overview, selection
@@ -99,6 +100,11 @@ class Workspace:
     def inbox(self) -> Inbox:
         return Inbox(self.path, self.settings.inbox)
 
+    @property
+    def alerts(self) -> Desk:
+        """What people do with incidents."""
+        return Desk(self.store, self.settings)
+
     def add_testset(
         self,
         name: str,
@@ -157,7 +163,7 @@ class Workspace:
         system, version, day = (
             _checked("system", system),
             _checked("version", version) if version else None,
-            parse_date(date),
+            parse_date(date, self.settings.today()),
         )
         with self._scoring() as current:
             revisions.follow_settings(self.store, current, silently)
@@ -187,7 +193,7 @@ class Workspace:
                 )
             finally:
                 # An inbox that has vanished must still make its series late.
-                changes = judge.judge(self.store, current, today or datetime.date.today())
+                changes = judge.judge(self.store, current, today or current.today())
         unused = [name for name in current.testsets if not self._find_testset(name)]
         return Report(
             revised, intake, changes, [f"[testsets.{name}] in werwatch.toml names no test set" for name in unused]

@@ -90,6 +90,7 @@ def test_a_crashed_run_is_left_out_of_a_version_s_average_and_said_to_be(workspa
         ingest(workspace, texts, n, "v1")
     comparison = workspace.compare("calls", "run:1", "asr@v1")
     assert (comparison.difference.delta, "1 with bad data" in comparison.notes[0]) == (0, True)
+    assert gate([comparison]).outcome == "inconclusive"
 
 
 def test_a_version_replaced_on_its_own_day_can_be_compared(workspace):
@@ -97,10 +98,39 @@ def test_a_version_replaced_on_its_own_day_can_be_compared(workspace):
     assert workspace.compare("calls", "asr@v1", "asr@v2").verdict == "worse"
 
 
-def test_a_crashed_base_cannot_let_a_regression_through():
-    comparison = compare(score(REFS, dict(list(outputs(100).items())[:150])), score(REFS, outputs(200)))
+@pytest.mark.parametrize("lost", [{}, dict.fromkeys(list(REFS)[185:], "")], ids=["missing", "blank"])
+def test_a_crashed_base_cannot_let_a_regression_through(lost):
+    comparison = compare(score(REFS, dict(list(outputs(100).items())[:185]) | lost), score(REFS, outputs(150)))
     assert (comparison.verdict, gate([comparison]).outcome) == ("better", "fail")
-    assert "coverage is 75.00% for base and 100.00% for new" in comparison.notes[0]
+    assert "where both have outputs, the change is +2.43" in comparison.notes[0]
+
+
+def test_a_gate_does_not_pass_for_want_of_evidence(workspace):
+    blank = score(REFS, dict.fromkeys(REFS, ""))
+    assert not gate([compare(blank, blank)])
+    workspace.add_testset("hard", REFS)
+    ingest(workspace, 100, 0, "v1"), ingest(workspace, 100, 0, "v1", testset="hard"), ingest(workspace, 100, 1, "v2")
+    assert gate([workspace.compare("calls", "asr@v1", "asr@v2")])
+    assert gate(workspace.compare_everywhere("asr@v1", "asr@v2")).checks[-1] == (
+        "inconclusive",
+        "It cannot pass, because asr@v2 has not run hard.",
+    )
+    assert gate([workspace.compare("hard", "asr@v1", "asr")]).outcome == "inconclusive"
+    with pytest.raises(InputError):
+        gate([])
+
+
+def test_speech_invented_in_silence_breaks_a_slice_limit(write):
+    rows = [(f"u{n}", "" if n < 20 else "turn on the lamp", "silence" if n < 20 else "speech") for n in range(200)]
+    ref = write("ref.csv", "id,text,noise\n" + "".join(",".join(row) + "\n" for row in rows))
+    base, new = (
+        write(f"{n}.txt", "".join(f"{key} {text or filler}\n" for key, text, _ in rows))
+        for n, filler in enumerate(["", "thanks"])
+    )
+    assert (
+        "inserted into silence"
+        in gate([compare_files(ref, base, new)], [SliceLimit.parse("noise=Silence:5%")]).checks[-1].reason
+    )
 
 
 def test_nothing_compares_across_a_break_or_two_signatures(workspace):
@@ -137,7 +167,7 @@ def test_worse_on_any_test_set_is_worse(workspace):
         (one_speaker_worse(250, 60), ["--margin", "0.25", "--slice-limit", "speaker:50%"], 1),
         (one_speaker_worse(250, 60), ["--margin", "0.25", "--slice-limit", "speaker=s4:50%"], 0),
         (outputs(300), ["--slice-limit", "noise:50%"], 2),
-        (outputs(300), ["--margin", "5"], 2),
+        (outputs(300), ["--margin", "0.5"], 2),
     ],
     ids=range(9),
 )

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from browser import choose, points, serving
 from support import REFS, configure, day, drop, outputs, play
-from werwatch.pipeline import Workspace
+from werwatch.pipeline import Workspace, status
 
 
 def test_real_outputs_dropped_in_the_inbox_become_a_trend_and_an_incident(page, corpora, tmp_path):
@@ -23,7 +23,9 @@ def test_real_outputs_dropped_in_the_inbox_become_a_trend_and_an_incident(page, 
                 (corpora / f"aishell1/{name}.txt").read_text("utf-8"),
                 testset="aishell",
             )
-        expect(page.locator(".callout")).to_have_text([re.compile("CER is 4.91%, up 6.4% against a baseline of 4.61%")])
+        expect(page.locator(".callout")).to_have_text(
+            [re.compile("CER reached 4.91%, up 6.4% against a baseline of 4.61%")]
+        )
         page.get_by_role("link", name="Trends").click()
         expect(points(page)).to_have_count(15)
         points(page).nth(3).click()
@@ -43,7 +45,9 @@ def test_the_overview_lists_every_series_worst_first_and_leads_to_its_trend(page
 def test_the_trend_shows_each_view_and_marks_versions(page, demo_url):
     page.goto(f"{demo_url}/trends?testset=mandarin-simulated&system=conformer")
     expect(points(page)).to_have_count(90)
-    expect(page.locator(".mark-text.role-mark text")).to_have_text(["v1.1", "v1.2", "v1.1", "v1.3"])
+    expect(page.locator(".mark-text.role-mark text")).to_have_text(
+        ["v1.1", "v1.2", "v1.1", "v1.3", "Note: Language model retrained", re.compile("Fired at")]
+    )
     page.get_by_text("S, D and I").click()
     expect(points(page)).to_have_count(270)
     page.get_by_text("SER", exact=True).first.click()
@@ -85,6 +89,7 @@ def test_users_text_stays_text(page, workspace):
             ("utterances", ".diff"),
             ("compare", ".diff"),
             ("leaderboard", ".answer"),
+            ("alerts", ".callout"),
         ]:
             page.goto(f"{url}/{path}")
             expect(page.locator(shown).first).to_contain_text("**b**")
@@ -112,3 +117,32 @@ def test_the_running_experiment_and_the_leaderboard(page, demo_url):
     expect(points(page)).to_have_count(14)
     page.get_by_role("link", name="Leaderboard").click()
     expect(page.locator(".answer")).to_contain_text("transducer leads on english-simulated")
+
+
+def test_an_incident_is_explained_acted_on_and_leads_to_its_comparison(page, workspace):
+    play(workspace, [300] * 3 + [340])
+    status.record_beat(workspace.store.folder, {}, stopped=True)
+    with serving(workspace) as url:
+        page.goto(url)
+        expect(page.get_by_text("The scheduler has been quiet since")).to_be_visible()
+        page.get_by_role("link", name="Why").click()
+        expect(page.get_by_text("The errors that rose most: turn → oops (100 to 140)")).to_be_visible()
+        expect(page.locator(".mark-text.role-mark text")).to_have_text(["Fired at 15.45%"])
+        page.get_by_role("button", name="Close", exact=True).click()
+        expect(page.get_by_text("closing an incident needs a reason")).to_be_visible()
+        page.get_by_label("Note, or the reason for closing").fill("on it")
+        page.get_by_role("button", name="Acknowledge").click()
+        expect(page.locator(".figures")).to_contain_text("acknowledgeddashboardon it")
+        page.get_by_role("button", name="Accept as the new baseline").click()
+        expect(page.locator(".answer")).to_have_text("No incident is open.")
+        page.get_by_role("link", name="Open this comparison").click()
+        expect(page.locator(".answer")).to_contain_text("asr@2025-03-04 is 2.00 points worse than asr@2025-03-03")
+        page.get_by_role("link", name="Trends").click()
+        page.get_by_text("Notes", exact=True).click()
+        page.get_by_label("What happened").fill("new microphone")
+        page.get_by_role("button", name="Add note").click()
+        expect(page.locator(".mark-text.role-mark text").first).to_have_text("Note: new microphone")
+        drop(workspace, "latest.txt", REFS)
+        workspace.run()
+        page.get_by_role("link", name="Pipeline").click()
+        expect(page.get_by_text("calls/asr/latest.txt: the path does not match")).to_be_visible()

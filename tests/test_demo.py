@@ -12,7 +12,7 @@ def test_the_story(demo):
     assert told == {
         ("conformer", "regression", "resolved", "v1.2"),
         ("transducer", "regression", "open", "v2.3"),
-        ("vendor-api", "regression", "open", None),
+        ("vendor-api", "regression", "acknowledged", None),
         ("on-device", "data", "resolved", None),
     }
     trends = {trend.series.system: trend for trend in demo.trends()}

@@ -1,7 +1,9 @@
 """A/B splits, in one file and day by day."""
 
 import hashlib
+import json
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -54,8 +56,10 @@ def test_three_arms_are_corrected_for_their_number(write):
         (traffic({"a": 0.1, "b": 0.2}), {"a": 1, "b": 1, "c": 1}, "c has 0% of the units"),
         (traffic({"a": 0.1, "b": 0.2}).replace(",b,b1", ",b,a1"), None, "11 of 189 units were in more than one arm"),
         (traffic({"a": 0.1, "b": 0.2, "x": 0.1}), {"a": 1, "b": 1}, "arms that were not declared (x)"),
+        (re.sub(r".*-[34],b,.*oops.*\n", "", traffic({"a": 0.1, "b": 0.1})), None, "utterances a unit and a has 5"),
+        (re.sub(rf"(-4,a,\w+,){REF}", r"\1", traffic({"a": 0.1, "b": 0.1})), None, "blank references an utterance"),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_a_broken_split_withholds_the_verdict(write, content, split, reason):
     result = ab_file(write("t.csv", content), "user", split=split).as_dict()
@@ -76,6 +80,17 @@ def test_arms_that_heard_different_audio_are_pointed_out(write):
         {"a": 0.1, "b": 0.1}, noise=lambda arm, draw: "car" if draw.random() < (0.7 if arm == "b" else 0.3) else "quiet"
     )
     assert "differ by more than chance in noise = " in ab_file(write("t.csv", content), "user").checks[-1]
+
+
+def test_a_failed_request_is_a_missing_output_and_an_empty_arm_has_no_rate(write):
+    rows = [{"id": f"u{n}", "arm": "a", "ref": "yes", "hyp": "yes" if n else None} for n in range(4)]
+    result = ab_file(write("t.jsonl", "\n".join(map(json.dumps, rows))), "id", split={"a": 1, "b": 1}).as_dict()
+    assert (result["arms"][0]["missing"], result["base_rate"], result["new_rate"], result["delta"]) == (
+        1,
+        0.25,
+        None,
+        None,
+    )
 
 
 def test_too_few_units_give_no_verdict(write):
@@ -127,6 +142,7 @@ def test_corrections_parts_and_repeats_never_count_twice(workspace):
         (f"{day(0)}.csv", first, 100),
         (f"{day(0)}_eu.csv", second, 200),
         (f"{day(1)}.csv", first + second, 200),
+        (f"{day(2)}.csv", first.replace(f",{REF},please", f",{REF}!,please"), 200),
     ]:
         deliver(workspace, name, content)
         assert len(workspace.experiment("lm").rows) == utterances

@@ -63,9 +63,8 @@ def _latest_change(trend: Trend, others: list[Trend]) -> tuple[str, str]:
 
 
 def _show_verdict(comparison: Comparison) -> None:
-    difference, clusters = comparison.difference, comparison.clusters
-    figures = f"{difference.figures(comparison.metric)} Paired over {clusters.count:,} {clusters.unit}s."
-    text.callout(figures, text.TONES[comparison.verdict], f"Verdict: {comparison.verdict}")
+    difference = comparison.difference
+    text.callout(comparison.figures, text.TONES[comparison.verdict], f"Verdict: {comparison.verdict}")
     for note in comparison.notes:
         text.aside(f"Note: {note}.")
     left, right = st.columns(2, gap="large")

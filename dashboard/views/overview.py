@@ -5,8 +5,9 @@ from datetime import date
 import streamlit as st
 
 from werwatch.dashboard import data, incidents, navigation, text
+from werwatch.pipeline.analysis.operations import Operations
 from werwatch.pipeline.analysis.overview import Trend
-from werwatch.pipeline.wording import percent, plural, points
+from werwatch.pipeline.wording import listed, percent, plural, points
 
 _SPARKLINE_RUNS = 30
 
@@ -22,6 +23,8 @@ def show() -> None:
         sorted(active, key=lambda incident: (incident.kind == "data", places.get(incident.series, len(places))))
     )
     incidents.show_rejected_files()
+    if failing := Operations.of(data.workspace()).failing_channels:
+        text.callout(f"Notices are not getting through to {listed(failing)}. The Pipeline page says why.", "warning")
     picked = st.dataframe(
         [_row(trend) for trend in trends],
         column_config={

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from werwatch.dashboard import charts, navigation, text
+from werwatch.dashboard import charts, data, incidents, navigation, text
 from werwatch.pipeline.analysis.overview import Trend
 from werwatch.pipeline.wording import percent, relative
 
@@ -23,8 +23,8 @@ def show() -> None:
     text.aside("Click a point to open its run. Shaded spans are incidents, and upright lines are new versions.")
 
     navigation.link("compare", "Compare its versions", ":material/compare_arrows:", **trend.series._asdict())
-    for incident in trend.incidents[::-1][:10]:
-        text.callout(incident.story, "bad" if incident.is_active else "neutral", incident.title)
+    incidents.show(sorted(trend.incidents, key=lambda incident: (incident.is_active, incident.opened_on), reverse=True))
+    _show_notes(trend)
     with st.expander("Every run"):
         st.dataframe(
             [
@@ -46,6 +46,21 @@ def show() -> None:
             ),
             hide_index=True,
         )
+
+
+def _show_notes(trend: Trend) -> None:
+    with st.expander("Notes"):
+        for note in trend.notes:
+            st.text(f"{note.date}: {note.text}")
+        with (
+            st.form("note", clear_on_submit=True, border=False),
+            st.container(horizontal=True, vertical_alignment="bottom"),
+        ):
+            day = st.date_input("Date", trend.latest.date, format="YYYY-MM-DD", width=160)
+            said = st.text_input("What happened", placeholder="New microphone")
+            if st.form_submit_button("Add note") and said.strip():
+                data.workspace().alerts.add_note(said, day, *trend.series, actor=data.ACTOR)
+                st.rerun()
 
 
 def _answer(trend: Trend) -> str:

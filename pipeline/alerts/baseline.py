@@ -9,7 +9,7 @@ from werwatch.pipeline.arrays import Floats
 
 _NOISE_MEMORY = 180
 _RECENT_STEPS = 7
-_STEPS_TO_KNOW_NOISE = 6
+_STEPS_TO_KNOW_NOISE = 10
 
 
 class Baseline:

@@ -45,17 +45,19 @@ def detect(
                 detection.judgements.append(walk.judge(row))
             if "regression" in decisions:
                 walk.accept(run.date)
-        _carry_over_break(detection.episodes, walk.episodes)
+                _end_before_break(detection.episodes, run.date)
+        if walk.episodes:
+            _end_before_break(detection.episodes, walk.episodes[0].opened_on)
+        detection.episodes += walk.episodes
     detection.episodes += _data_episodes(faults, sound_days)
     detection.episodes.sort(key=lambda episode: episode.opened_on)
     return detection
 
 
-def _carry_over_break(episodes: list[Episode], later: list[Episode]) -> None:
-    """Nothing after a break can show that a regression has mended, so it stays open until another takes its place."""
-    if episodes and later and episodes[-1].ended_on is None:
-        episodes[-1] = replace(episodes[-1], ended_on=later[0].opened_on)
-    episodes += later
+def _end_before_break(episodes: list[Episode], day: date) -> None:
+    """Nothing after a break can show that a regression has mended, so it stays open until accepted or replaced."""
+    if episodes and episodes[-1].ended_on is None:
+        episodes[-1] = replace(episodes[-1], ended_on=day)
 
 
 def _data_episodes(faults: list[Episode], sound_days: list[date]) -> list[Episode]:

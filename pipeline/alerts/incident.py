@@ -1,10 +1,12 @@
 """Incidents, their history, and what the detector made of each run."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import date, datetime
 from typing import Any, Literal
+from urllib.parse import urlencode
 
 from werwatch.pipeline.run import Series
+from werwatch.pipeline.slices import Slice
 from werwatch.pipeline.wording import listed
 
 Kind = Literal["regression", "data"]
@@ -21,7 +23,7 @@ class Episode:
 
     kind: Kind
     rule: str
-    """step, repeat, drift or ceiling for a regression; partial, empty, looping, unreadable, late or stale for data."""
+    """step, repeat, drift or ceiling for a regression; partial, empty, looping, unreadable, decode, late or stale."""
     severity: Severity
     summary: str
     opened_on: date
@@ -37,6 +39,9 @@ class Episode:
     baseline: float | None = None
     threshold: float | None = None
     """The line that `value` crossed."""
+    fired_from: date | None = None
+    fired_on: date | None = None
+    """The first and the last of the runs that crossed it."""
     p_value: float | None = None
     version: str | None = None
     """The version that came in at the onset, if one did."""
@@ -53,27 +58,50 @@ class Incident(Episode):
     system: str
     state: State
     snoozed_until: date | None = None
+    accepted_run_id: int | None = None
+    """The run that a person took as the new normal."""
+    explanation: list[str] = field(default_factory=list)
+    """Sentences on where the extra errors are, and what they are."""
 
     @property
     def series(self) -> Series:
         return Series(self.testset, self.system)
 
     @property
+    def slice(self) -> Slice | None:
+        return Slice(self.slice_column, self.slice_value) if self.slice_column and self.slice_value else None
+
+    @property
     def is_active(self) -> bool:
         return self.state in ACTIVE
 
     @property
+    def subject(self) -> str:
+        return f"{'Regression' if self.kind == 'regression' else 'Data problem'} in {self.series}"
+
+    @property
     def title(self) -> str:
-        what = "Regression" if self.kind == "regression" else "Data problem"
-        return f"{what} in {self.series}: {self.state}" + (f", {self.severity}" if self.is_active else "")
+        state = f"snoozed until {self.snoozed_until}" if self.snoozed_until else self.state
+        return f"{self.subject}: {state}" + (f", {self.severity}" if self.is_active else "")
 
     @property
     def story(self) -> str:
         """The summary, and when it happened."""
         events = [f"began on {self.onset}" + (f" with version {self.version}" if self.version else "")]
         events += [f"was found on {self.opened_on}"] if self.opened_on != self.onset else []
+        events += [f"last worsened on {self.fired_on}"] if self.worsenings and self.fired_on else []
         events += [f"ended on {self.ended_on}"] if self.ended_on else []
         return f"{self.summary.rstrip('.')}. It {listed(events)}."
+
+    def link(self, dashboard_url: str) -> str:
+        """The very comparison that a regression rests on, or else the incident's own page."""
+        if self.baseline_run_id is None:
+            return f"{dashboard_url.rstrip('/')}/alerts?incident={self.incident_id}"
+        return f"{dashboard_url.rstrip('/')}/compare?{urlencode(self.comparison, safe=':')}"
+
+    @property
+    def comparison(self) -> dict[str, str]:
+        return {"testset": self.testset, "base": f"run:{self.baseline_run_id}", "new": f"run:{self.run_id}"}
 
     def __str__(self) -> str:
         return f"Incident {self.incident_id}. {self.title}. {self.story}"
@@ -105,3 +133,18 @@ class Judgement:
     sentence_baseline: float | None = None
     threshold: float | None = None
     baseline_run_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that happened on a date, such as a new microphone. With no test set or system it is about all."""
+
+    note_id: int
+    date: date
+    text: str
+    testset: str | None
+    system: str | None
+    actor: str
+
+    def is_about(self, series: Series) -> bool:
+        return self.testset in (None, series.testset) and self.system in (None, series.system)

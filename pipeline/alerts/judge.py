@@ -1,23 +1,24 @@
 """Runs the detector on each series in the store whose inputs have changed, and records the outcome."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 from functools import lru_cache, partial
 from itertools import groupby
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from werwatch.pipeline.alerts import ledger
+from werwatch.pipeline.alerts import ledger, outbox
 from werwatch.pipeline.alerts.detector import Acceptance, Detection, detect
+from werwatch.pipeline.alerts.explanation import explain
 from werwatch.pipeline.alerts.history import History
 from werwatch.pipeline.alerts.incident import Episode, Event, Incident
 from werwatch.pipeline.alerts.ledger import Change
 from werwatch.pipeline.alerts.soundness import data_episode, lateness
 from werwatch.pipeline.inbox import InboxRecord
+from werwatch.pipeline.jobs import JobRun
 from werwatch.pipeline.references import Clusters
 from werwatch.pipeline.run import Run, Series
 from werwatch.pipeline.settings import Policy, Settings
@@ -49,51 +50,77 @@ class Case:
 
 def cases(store: Store, settings: Settings, today: date | None) -> dict[Series, Case]:
     """Without `today`, no series becomes late, and one that is late stays so until a newer run arrives."""
-    overdue: dict[Series, date] = {}
-    runs, faults, accepted = defaultdict(list), defaultdict(list), defaultdict(list)
+    found: dict[Series, Case] = {}
+
+    def case(series: Series) -> Case:
+        return found.get(series) or found.setdefault(series, Case(settings.policy(*series)))
+
     for run in store.current_runs():
-        runs[run.series].append(run)
+        case(run.series).runs.append(run)
     testsets = store.testsets()
     for record in store.all(InboxRecord):
         if record.cause and record.date and record.system and record.testset in testsets:
-            series = Series(record.testset, record.system)
-            # A log beside a good run is no fault of the series. A run's own file turning bad is.
-            if record.content_hash or all(run.date != record.date for run in runs[series]):
-                faults[series].append(data_episode("unreadable", record.cause, record.date))
+            own = case(Series(record.testset, record.system))
+            # A stray file beside a good run is no fault of the series. A run's own file turning bad is.
+            if record.content_hash or all(run.date != record.date for run in own.runs):
+                own.faults.append(data_episode("unreadable", record.cause, record.date))
+    for job in {(each.job, each.date): each for each in store.all(JobRun)}.values():
+        own = case(Series(job.testset, job.system))
+        if job.failure and not any(run.date == job.date and run.run_id >= job.next_run_id for run in own.runs):
+            own.faults.append(
+                data_episode("decode", f'The job "{job.job}" {job.failure}; its log is {job.log}.', job.date)
+            )
+    overdue = {}
     for incident in store.all(Incident):
-        runs.setdefault(incident.series, [])
+        own = case(incident.series)
         if incident.rule in ("late", "stale") and not incident.ended_on and incident.state != "withdrawn":
-            overdue[incident.series] = date.today()
-        if incident.state == "accepted" and incident.ended_on:
-            accepted[incident.series].append(Acceptance(incident.kind, incident.ended_on))
-    found = {}
-    for series in sorted(runs):
-        policy = settings.policy(*series)
-        late = lateness(runs[series], policy, today or overdue.get(series, date.min))
-        is_late = late and not any(fault.opened_on >= late.opened_on for fault in faults[series])
-        found[series] = Case(
-            policy, runs[series], faults[series] + ([late] if late and is_late else []), accepted[series]
-        )
-    return found
+            overdue[incident.series] = settings.today()
+        for run in store.all(Run, run_id=incident.accepted_run_id) if incident.accepted_run_id else []:
+            # What has since replaced the accepted run was never seen, so the acceptance stops short of it.
+            own.accepted.append(Acceptance(incident.kind, run.date - timedelta(days=run.superseded)))
+    for series, own in found.items():
+        late = lateness(own.runs, own.policy, today or overdue.get(series, date.min))
+        if late and not any(fault.opened_on >= late.opened_on for fault in own.faults):
+            own.faults.append(late)
+    return dict(sorted(found.items()))
 
 
 def judge(store: Store, settings: Settings, today: date | None = None) -> list[Change]:
     """The caller holds the scoring lock. Returns the changes that went into incidents' histories."""
-    judged = store.judged()
-    pending = {
-        series: case for series, case in cases(store, settings, today).items() if judged.get(series) != case.digest
-    }
-    if not pending:
+    judged, found, day = store.judged(), cases(store, settings, today), today or settings.today()
+    pending = {series: case for series, case in found.items() if judged.get(series) != case.digest}
+    latest = {series: case.runs[-1].date for series, case in found.items() if case.runs}
+    if not pending and not _awakenings(store, day) and not outbox.owed(store, settings, latest, day):
         return []
     detections = {series: case.detect(store) for series, case in pending.items()}
-    changes = []
     with store.writing() as writer:
+        changes = []
         for series, detection in detections.items():
             stored = writer.all(Incident, testset=series.testset, system=series.system)
-            changes += record(writer, ledger.reconcile(series, stored, detection.episodes, writer.next_id(Incident)))
+            reconciled = ledger.reconcile(series, stored, detection.episodes, writer.next_id(Incident))
+            changes += record(writer, _explained(store, reconciled))
             writer.mark_judged(series, pending[series].digest)
         writer.put([judgement for detection in detections.values() for judgement in detection.judgements])
+        changes += record(writer, _awakenings(writer, day))
+        outbox.add(writer, outbox.owed(writer, settings, latest, day))
     return changes
+
+
+def _awakenings(source: Store | Writer, today: date) -> list[Change]:
+    return [
+        Change(replace(incident, state="open", snoozed_until=None), "woke", "The snooze has run out.")
+        for incident in source.all(Incident, state="snoozed")
+        if incident.snoozed_until and incident.snoozed_until <= today
+    ]
+
+
+def _explained(store: Store, changes: list[Change]) -> list[Change]:
+    latest = {change.incident.incident_id: change.incident for change in changes}
+    sentences = {key: incident.explanation or explain(store, incident) for key, incident in latest.items()}
+    return [
+        each._replace(incident=replace(each.incident, explanation=sentences[each.incident.incident_id]))
+        for each in changes
+    ]
 
 
 def record(writer: Writer, changes: Sequence[Change], actor: str | None = None) -> list[Change]:

@@ -19,7 +19,6 @@ from werwatch.pipeline.wording import percent, relative
 
 _CRITICAL_RISE = 0.25
 _CRITICAL_P_VALUE = 0.001
-_MARKEDLY_WORSE = 1.5
 _ONSET_SEARCH = 90
 
 
@@ -93,7 +92,7 @@ class RegressionWalk:
             return
         rise = self._history.rates[row] - baseline.level
         # A doubtful run waits a day: taken in at once, it would raise the bar that the next one must clear.
-        is_suspect = baseline.knows_noise and bool((rise > rules.reach(REPEAT)).any())
+        is_suspect = (baseline.knows_noise or baseline.steps > 0) and bool((rise > rules.reach(REPEAT)).any())
         is_better = -rise[0] > max(rules.floor[0], 2 * baseline.noise[0])
         is_noisy = not baseline.is_deterministic and baseline.knows_noise
         waiting, self._suspect = self._suspect, [row] if is_suspect and not is_better else []
@@ -171,26 +170,25 @@ class RegressionWalk:
     def _notice_worsening(self, regression: _Open) -> None:
         old, signals = regression.finding, self._history.signals
         for finding in self._rules.findings(regression.rows):
-            if finding.column == old.column:
-                level = self._baseline.level[old.column]
-                further = (_MARKEDLY_WORSE - 1) * (old.value - level)
-                margin = max(further, self._rules.reach(REPEAT)[old.column]) if self._baseline.rows else further
-                is_worse = finding.value > old.value + margin or (finding.rule == "ceiling" != old.rule)
-            else:
-                # The overall error rate absorbs the other signals, and any overall signal absorbs the slices.
-                is_wider = finding.column == 0 or signals[old.column].slice is not None
-                is_worse = is_wider and finding.column not in regression.columns
-            if is_worse:
+            # The overall error rate absorbs the other signals, and any overall signal absorbs the slices.
+            is_wider = finding.column == 0 or signals[old.column].slice is not None
+            if (is_wider and finding.column not in regression.columns) or (finding.rule == "ceiling" != old.rule):
                 self._restate(regression, finding, is_worse=True)
                 return
-            if finding.column == old.column == 0:
-                return
+            if signals[old.column].slice is None:
+                break
+        if worse := self._rules.worsening(old, [row for row in regression.rows if row > old.rows[-1]]):
+            self._restate(
+                regression,
+                replace(worse, rule="ceiling", threshold=old.threshold) if old.rule == "ceiling" else worse,
+                is_worse=True,
+            )
 
     def _restate(self, regression: _Open, finding: Finding, is_worse: bool) -> None:
         worsenings = regression.episode.worsenings + is_worse
         regression.episode = replace(regression.episode, worsenings=worsenings, **self._describe(finding))
         regression.finding, regression.recovered = finding, []
-        regression.columns.add(finding.column)
+        regression.columns |= {each.column for each in self._rules.findings(regression.rows)}
 
     def _end(self, regression: _Open, day: date) -> None:
         self._ended.append(replace(regression.episode, ended_on=day))
@@ -206,7 +204,7 @@ class RegressionWalk:
             signal.slice is None and (is_large or (is_certain and finding.rule == "step"))
         )
         subject = (METRICS[signal.metric].label or run.metric) + (f" where {signal.slice}" if signal.slice else "")
-        span = f" over the last {len(finding.rows)} runs" if len(finding.rows) > 1 else ""
+        span = f" over {len(finding.rows)} runs" if len(finding.rows) > 1 else ""
         against = (
             f", {relative(finding.value, level)} against a baseline of {percent(level)}" if level is not None else ""
         )
@@ -214,7 +212,7 @@ class RegressionWalk:
         return {
             "rule": finding.rule,
             "severity": "critical" if is_critical else "warning",
-            "summary": f"{subject} is {percent(finding.value)}{span}{over}.",
+            "summary": f"{subject} reached {percent(finding.value)}{span}{over}.",
             "metric": signal.metric,
             "slice_column": signal.slice and signal.slice.column,
             "slice_value": signal.slice and signal.slice.value,
@@ -222,6 +220,8 @@ class RegressionWalk:
             "baseline": level,
             "threshold": finding.threshold,
             "p_value": p_value,
+            "fired_from": self._history.runs[finding.rows[0]].date,
+            "fired_on": run.date,
             "run_id": run.run_id,
             "baseline_run_id": self._typical_run_id() if self._baseline.rows else None,
         }

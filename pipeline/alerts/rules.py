@@ -32,7 +32,9 @@ DRIFT = Horizon("drift", 7, 4.6, pooled=True)
 
 _EARLY_SIGMAS = 3.0
 """While the noise is not yet known, the little that has been seen of it still counts for this much."""
-_EARLY_P_VALUE = 0.002
+_EARLY_P_VALUE, _EARLY_P_VALUE_UNPROMPTED = 0.005, 0.00001
+_STEPS_TO_TRUST_A_REPEAT = 3
+_LARGE = 1.2
 _SLICE_P_VALUE = 0.04
 _RECENT_BASELINE_RUNS = 7
 
@@ -73,11 +75,11 @@ class Rules:
     def reach(self, horizon: Horizon) -> Floats:
         """How far above the baseline each signal may go over this horizon."""
         baseline = self._baseline
+        noise = baseline.noise * (1 + 3 / max(baseline.steps, 1))  # it is itself an estimate
         if not baseline.knows_noise:
-            return np.maximum(self.floor, _EARLY_SIGMAS * baseline.noise)
+            return np.maximum(self.floor, np.minimum(_EARLY_SIGMAS * noise, (_LARGE - 1) * baseline.level))
         spread = math.sqrt((1 / horizon.runs if horizon.pooled else 1) + 1 / len(baseline.rows))
-        doubt = 1 + 3 / max(baseline.steps, 1)  # the noise is itself an estimate
-        return np.maximum(self.floor, np.sqrt(horizon.sigmas**2 + self._multiplicity) * spread * doubt * baseline.noise)
+        return np.maximum(self.floor, np.sqrt(horizon.sigmas**2 + self._multiplicity) * spread * noise)
 
     def over_ceiling(self, row: int) -> Finding | None:
         for column, ceiling in self._ceilings:
@@ -91,27 +93,47 @@ class Rules:
             yield ceiling
         if not self._baseline.rows:
             return
-        level, candidates = self._baseline.level, {}
-        for horizon in (DRIFT, REPEAT, STEP) if self._baseline.knows_noise else (STEP,):
+        crossings = self._crossings(recent, self._baseline.level)
+        harm = (self._history.rates[recent[-1]] - self._baseline.level) * self._history.sizes[0]
+        for column in sorted(crossings, key=lambda c: (True, -harm[c]) if self._is_slice[c] else (False, c)):
+            if self._is_confirmed(crossings[column]):
+                yield crossings[column]
+
+    def worsening(self, old: Finding, since: Sequence[int]) -> Finding | None:
+        """The same tests again, with the level that people were last told of in the baseline's place."""
+        if not self._baseline.rows:
+            ceiling = self.over_ceiling(since[-1])
+            return ceiling if ceiling and ceiling.value > old.value * _LARGE else None
+        level = np.full_like(self._baseline.level, np.inf)
+        level[old.column] = old.value
+        return self._crossings(since, level).get(old.column)
+
+    def _crossings(self, recent: Sequence[int], level: Floats) -> dict[int, Finding]:
+        """For each signal that is too far above the level, the shortest horizon that shows it."""
+        crossings = {}
+        # Early on the horizons share one line, and two runs over it are stronger evidence than one.
+        early = (STEP, REPEAT) if self._baseline.steps >= _STEPS_TO_TRUST_A_REPEAT else (STEP,)
+        for horizon in (DRIFT, REPEAT, STEP) if self._baseline.knows_noise else early:
             if len(recent) >= horizon.runs:
-                rows = tuple(recent[-horizon.runs :])
-                rates, line = self._history.rates[list(rows)], level + self.reach(horizon)
-                crossed = (rates.mean(axis=0) if horizon.pooled else rates.min(axis=0)) > line
-                for column in np.flatnonzero(crossed).tolist():
-                    candidates[column] = Finding(
-                        horizon.rule, column, rows, float(rates[:, column].mean()), float(line[column])
-                    )
-        harm = (self._history.rates[recent[-1]] - level) * self._history.sizes[0]
-        for column in sorted(candidates, key=lambda c: (True, -harm[c]) if self._is_slice[c] else (False, c)):
-            if self._is_confirmed(candidates[column]):
-                yield candidates[column]
+                rows = list(recent[-horizon.runs :])
+                rates, line = self._history.rates[rows], level + self.reach(horizon)
+                for column in np.flatnonzero(
+                    (rates.mean(axis=0) if horizon.pooled else rates.min(axis=0)) > line
+                ).tolist():
+                    value, threshold = float(rates[:, column].mean()), float(line[column])
+                    crossings[column] = Finding(horizon.rule, column, tuple(rows), value, threshold)
+        return crossings
 
     def _is_confirmed(self, finding: Finding) -> bool:
         """Any new version moves some slices by chance, and before the noise is known so does any run."""
-        if self._is_slice[finding.column]:
-            level = _SLICE_P_VALUE if self._baseline.knows_noise else _EARLY_P_VALUE
-            return self._least_p_value(finding) * self._slices < level
-        return self._baseline.knows_noise or self._least_p_value(finding) < _EARLY_P_VALUE
+        is_slice, runs = self._is_slice[finding.column], self._history.runs
+        if self._baseline.knows_noise:
+            return not is_slice or self._least_p_value(finding) * self._slices < _SLICE_P_VALUE
+        # A release is a reason to expect a change. Without one, a bad day is the likelier story.
+        is_release = runs[finding.rows[-1]].version != runs[self._baseline.rows[-1]].version
+        is_strong = finding.rule == "repeat" or finding.value > self._baseline.level[finding.column] * _LARGE
+        level = _EARLY_P_VALUE if is_release or (is_strong and not is_slice) else _EARLY_P_VALUE_UNPROMPTED
+        return self._least_p_value(finding) * (self._slices if is_slice else 1) < level
 
     def _least_p_value(self, finding: Finding) -> float:
         """No one test may veto: a single broken speaker never satisfies the clustered one."""
@@ -119,7 +141,7 @@ class Rules:
         old, new = (float(history.counts[list(rows), finding.column].mean()) for rows in (base, finding.rows))
         # Taking errors as unpaired Poisson counts is the weakest test, but needs no utterances to be read.
         unpaired = 2 * float(special.ndtr((old - new) / math.sqrt(max(old + new, 1))))
-        if unpaired * max(self._slices, 1) < _EARLY_P_VALUE:
+        if unpaired * max(self._slices, 1) < _EARLY_P_VALUE_UNPROMPTED:
             return unpaired
         files = (tuple(history.runs[row].file for row in rows) for rows in (base, finding.rows))
         key = (finding.column, next(files), next(files))

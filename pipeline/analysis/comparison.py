@@ -26,11 +26,12 @@ from werwatch.pipeline.stats.difference import MARGIN, Difference, Verdict, chec
 from werwatch.pipeline.stats.estimate import Estimate, Sample, paired
 from werwatch.pipeline.text.normalisation import NO_RULES, Normalisation, Rules
 from werwatch.pipeline.text.script import script_of
-from werwatch.pipeline.wording import percent, plural, points
+from werwatch.pipeline.wording import listed, percent, plural, points
 
 EDITS = ("substitutions", "deletions", "insertions")
 
 _FEW_CLUSTERS = 10
+_MANY_BLANKS = 5
 
 
 class SliceChange(NamedTuple):
@@ -96,12 +97,6 @@ class Comparison:
     def clusters(self) -> Clusters:
         return Clusters.of(self.references)
 
-    def between(self, base: Side, new: Side) -> "Comparison":
-        """Two other sides on the same references, without working out the clusters again."""
-        other = replace(self, base=base, new=new)
-        vars(other)["clusters"] = self.clusters
-        return other
-
     def measure(self, metric: Metric = ERROR_RATE, rows: arrays.Integers | None = None) -> Difference:
         """The paired difference in a metric, over all utterances or the given ones."""
         chosen = slice(None) if rows is None else rows
@@ -111,12 +106,14 @@ class Comparison:
         ]
         base, new = (Sample(*map(clusters.sums, pair)) for pair in columns)
         absolute, relative = paired(base, new), paired(base, new, relative=True)
-        if absolute.standard_error < 1e-9 * abs(absolute.value):
-            # Clusters that all moved exactly alike prove nothing by their agreement. Count the utterances that moved.
-            moves = columns[1][0] - columns[0][0]
-            absolute = Estimate(absolute.value, float(np.linalg.norm(moves)) / new.size, len(moves) - 1)
-            if base.rate:
-                relative = Estimate(relative.value, absolute.standard_error / base.rate, len(moves) - 1)
+        moves = columns[1][0] - columns[0][0]
+        least = float(np.linalg.norm(moves)) / (new.size or 1)
+        # That a few clusters moved alike, or that all moved exactly alike, is luck. Count the utterances that moved.
+        if absolute.standard_error < least * (1 if 1 < clusters.count < _FEW_CLUSTERS else 1e-6):
+            freedom = len(moves) - 1 if absolute.standard_error < least * 1e-6 else absolute.degrees_of_freedom
+            absolute = Estimate(absolute.value, least, freedom if base.size else 0)
+            if base.rate > 0:
+                relative = Estimate(relative.value, least / base.rate, freedom)
         return Difference(base.rate, new.rate, absolute, relative, clusters.count, self.margin)
 
     @cached_property
@@ -132,14 +129,23 @@ class Comparison:
         return self.measure(SENTENCE_ERROR_RATE)
 
     @cached_property
-    def where_both_answered(self) -> Difference | None:
-        """The difference without the utterances that either side has no output for, if there are any such."""
-        answered = np.flatnonzero(self.base.means["missing"] + self.new.means["missing"] == 0)
-        return self.measure(rows=answered) if 0 < len(answered) < len(self.references) else None
+    def answered(self) -> arrays.Mask:
+        """The utterances for which neither side's output is missing or blank."""
+        return np.asarray(sum(side.means[flaw] for side in (self.base, self.new) for flaw in ("missing", "empty")) == 0)
+
+    @cached_property
+    def where_both_answered(self) -> "Comparison | None":
+        """The comparison on those alone, if there are some and they are not all."""
+        if self.answered.all() or not self.answered.any():
+            return None
+        references = self.references.filter(arrays.from_numpy(self.answered))
+        return replace(
+            self, references=references, base=self.base.among(self.answered), new=self.new.among(self.answered)
+        )
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        old, fresh = (np.round(side.means["errors"]) for side in (self.base, self.new))
+        old, fresh = (by_utterance(side.rows, "errors") for side in (self.base, self.new))
         kinds = [
             (old > 0) & (fresh == 0),
             (old == 0) & (fresh > 0),
@@ -159,7 +165,6 @@ class Comparison:
         changes = [
             SliceChange(each, difference, errors, errors / total if abs(total) >= 1 else None, weight)
             for each, difference, errors, weight in zip(slicing.slices, differences, extra, weights, strict=True)
-            if weight
         ]
         return sorted(
             changes,
@@ -214,6 +219,10 @@ class Comparison:
             utterance.ref, utterance.new or ""
         )
 
+    @property
+    def figures(self) -> str:
+        return f"{self.difference.figures(self.metric)} Paired over {plural(self.clusters.count, self.clusters.unit)}."
+
     def cross_checks(self) -> dict[str, Any]:
         """Other tests of the same difference, none of which decides the verdict."""
         base, new = (
@@ -241,19 +250,31 @@ class Comparison:
     def notes(self) -> list[str]:
         """What a reader must know to trust the verdict."""
         clusters, notes = self.clusters, [*self.base.notes, *self.new.notes]
+        gaps = []
         if self.base.coverage < 1 or self.new.coverage < 1:
-            note = f"coverage is {percent(self.base.coverage)} for {self.base.label} and {percent(self.new.coverage)} for {self.new.label}"
-            note += ", and a missing output counts as deletions"
-            if both := self.where_both_answered:
-                note += f"; where both have outputs, the change is {points(both.delta)} points ({both.interval_text})"
-            notes.append(note)
+            gaps.append(
+                f"coverage is {listed([f'{percent(side.coverage)} for {side.label}' for side in (self.base, self.new)])}"
+            )
+        gaps += [
+            f"{side.label} has {side.total('empty'):,.0f} blank outputs"
+            for side in (self.base, self.new)
+            if side.total("empty") >= _MANY_BLANKS
+        ]
+        if gaps:
+            both = self.where_both_answered and self.where_both_answered.difference
+            rest = (
+                f"; where both have outputs, the change is {points(both.delta)} points ({both.interval_text})"
+                if both
+                else ""
+            )
+            notes.append(f"{'; '.join(gaps)}. What is missing counts as deletions{rest}")
         if clusters.count < _FEW_CLUSTERS:
             notes.append(
                 f"with only {plural(clusters.count, clusters.unit)}, the interval is rough and may not hold for others"
             )
         elif clusters.unit == "utterance":
             notes.append(
-                "no speakers are known, so utterances are taken as independent and the interval may be too narrow"
+                "there are no speakers to tell apart, so utterances are taken as independent and the interval may be too narrow"
             )
         return list(dict.fromkeys(notes))
 
@@ -290,9 +311,9 @@ def across(comparisons: Sequence[Comparison]) -> list[Comparison]:
 
 
 def overall(comparisons: Sequence[Comparison]) -> Verdict:
-    """Rates of different test sets are not pooled. Worse on any one is worse."""
+    """Rates of different test sets are not pooled. Worse on any one is worse, and undecided on any is undecided."""
     verdicts = {comparison.verdict for comparison in comparisons}
-    order: tuple[Verdict, ...] = ("worse", "better", "inconclusive", "same")
+    order: tuple[Verdict, ...] = ("worse", "inconclusive", "better", "same")
     return next(verdict for verdict in order if verdict in verdicts)
 
 
@@ -308,17 +329,12 @@ def compare(
         if references.ids.equals(new.references.ids)
         else new.rows.take(pc.index_in(references.ids, new.references.ids))
     )
-    sides = [
-        Side.of(
-            label,
-            [scored],
-            [
-                *score.notes,
-                *([f"{label} has {plural(len(score.unknown), 'unknown id')}"] if len(score.unknown) else []),
-            ],
+    sides = []
+    for label, score, scored in zip(labels, (base, new), (base.rows, rows), strict=True):
+        strays = [f"{label} has {plural(len(score.unknown), 'unknown id')}"] if len(score.unknown) else []
+        sides.append(
+            Side.of(label, [scored], [*score.notes, *strays], strays if len(score.unknown) > score.utterances else ())
         )
-        for label, score, scored in zip(labels, (base, new), (base.rows, rows), strict=True)
-    ]
     scorer = Scorer(base.normalisation, script_of(references.texts))
     return Comparison(references.name, base.metric, references.table, scorer, sides[0], sides[1], margin)
 

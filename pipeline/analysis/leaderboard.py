@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -47,6 +47,8 @@ class Leaderboard:
     def summary(self) -> str:
         first = [standing.run.system for standing in self.standings if standing.rank == 1]
         best = f"{self.metric} {percent(self.top_three[0])}"
+        if len(self.standings) == 1:
+            return f"Only {first[0]} has run {self.testset} as it now is, with {best}."
         if len(first) == 1:
             return f"{first[0]} leads on {self.testset}, with {best}."
         return f"{listed(first)} share first place on {self.testset}; the best is {best}."
@@ -83,12 +85,13 @@ def leaderboard(store: Store, testset: str) -> Leaderboard | None:
     sides = [Side.of(run.system, [store.scored(run)]) for run in runs]
     pairs = list(combinations(range(len(runs)), 2))
     comparison = Comparison(testset, runs[0].metric, shared.references, shared.scorer, sides[0], sides[0])
-    differences = together([comparison.between(sides[higher], sides[lower]).difference for higher, lower in pairs])
+    differences = together(
+        [replace(comparison, base=sides[higher], new=sides[lower]).difference for higher, lower in pairs]
+    )
     beaten = Counter(
         lower for (_, lower), difference in zip(pairs, differences, strict=True) if difference.verdict == "worse"
     )
-    # A system never outranks one with a lower rate, however much more surely it was measured.
-    ranks = np.maximum.accumulate([1 + beaten[place] for place in range(len(runs))]).tolist()
+    ranks = [1 + beaten[place] for place in range(len(runs))]
     speeds = [_real_time_factor(side.rows, shared.references) for side in sides]
     left_out = [run.system for run in latest if run.basis != basis]
     return Leaderboard(testset, runs[0].metric, list(map(Standing, ranks, runs, speeds)), left_out)
@@ -117,6 +120,6 @@ def _numbers(table: pa.Table, names: list[str] | tuple[str, ...]) -> Floats:
 
 def _number(text: str | None) -> float:
     try:
-        return float((text or "").replace(",", "."))
+        return float((text or "").replace(",", ".").removesuffix("s"))
     except ValueError:
         return np.nan

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from werwatch.pipeline.alerts.incident import Incident, Judgement
+from werwatch.pipeline.alerts.incident import Incident, Judgement, Note
 from werwatch.pipeline.run import Run, Series
 from werwatch.pipeline.store.store import Store
+from werwatch.pipeline.testset import TestSet
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Trend:
     runs: list[Run]
     judgements: list[Judgement]
     incidents: list[Incident]
+    notes: list[Note]
 
     @property
     def latest(self) -> Run:
@@ -56,9 +58,22 @@ def trends(store: Store, testset: str | None = None, system: str | None = None) 
     """Worst first."""
     judgements = {judgement.run_id: judgement for judgement in store.all(Judgement)}
     incidents = [incident for incident in store.all(Incident) if incident.state != "withdrawn"]
-    found = []
+    notes, found = store.all(Note), []
     for series, group in groupby(store.current_runs(testset, system), lambda run: run.series):
         runs = list(group)
         judged = [judgements.get(run.run_id) or Judgement(run.run_id, "healthy") for run in runs]
-        found.append(Trend(series, runs, judged, [incident for incident in incidents if incident.series == series]))
+        own = [incident for incident in incidents if incident.series == series]
+        found.append(Trend(series, runs, judged, own, [note for note in notes if note.is_about(series)]))
     return sorted(found, key=lambda trend: trend.concern, reverse=True)
+
+
+def signal(store: Store, incident: Incident) -> list[tuple[Run, float]]:
+    """The rate that a regression is about, overall or in its slice, in each run that is comparable with its own."""
+    (fired,) = store.all(Run, run_id=incident.run_id)
+    runs = [run for run in store.current_runs(*incident.series) if run.basis == fired.basis] or [fired]
+    if incident.slice is None:
+        return [(run, getattr(run, incident.metric or "error_rate") or 0) for run in runs]
+    (testset,) = store.all(TestSet, definition_id=fired.definition_id)
+    place = testset.slices.index(incident.slice)
+    errors, tokens = store.slice_counts(runs)
+    return list(zip(runs, (errors[:, place] / tokens[:, place].clip(1)).tolist(), strict=True))

@@ -1,14 +1,17 @@
 """Results laid out as sentences and tables, which the CLI prints as text or as Markdown."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from werwatch.pipeline.alerts.desk import Replayed
+from werwatch.pipeline.alerts.incident import Event
 from werwatch.pipeline.analysis.comparison import EDITS, Comparison
 from werwatch.pipeline.analysis.leaderboard import Leaderboard
 from werwatch.pipeline.experiments.analysis import Result
 from werwatch.pipeline.stats.difference import Difference
-from werwatch.pipeline.wording import listed, p_value, percent, points
+from werwatch.pipeline.wording import clipped, listed, p_value, percent, plural, points
 
 
 class Table(NamedTuple):
@@ -84,7 +87,7 @@ def of_comparison(comparison: Comparison, most: int = 5) -> list[Block]:
     ]
     return [
         comparison.summary,
-        f"{comparison.difference.figures(comparison.metric)} Paired over {comparison.clusters.count:,} {comparison.clusters.unit}s.",
+        comparison.figures,
         *(f"Note: {note}." for note in comparison.notes),
         totals(comparison),
         outcomes(comparison),
@@ -105,7 +108,7 @@ def cross_checks(comparison: Comparison) -> list[str]:
 
 
 def _clip(text: str | None) -> str:
-    return "(no output)" if text is None else text if len(text) <= 200 else f"{text[:200]}..."
+    return "(no output)" if text is None else clipped(text, 200)
 
 
 def across(comparisons: Sequence[Comparison]) -> str:
@@ -193,6 +196,23 @@ def of_experiment(result: Result, most: int = 5) -> list[Block]:
         balance(result, most),
         arm_slices(result, most),
     ]
+
+
+def history(events: Sequence[Event]) -> Table:
+    return Table(
+        ("When (UTC)", "What", "Who", "Note"),
+        [(str(each.happened_at), each.action, each.actor or "werwatch", each.note) for each in events],
+    )
+
+
+def of_backtest(replayed: Sequence[Replayed]) -> tuple[str, Table]:
+    counts = Counter(each.outcome for each in replayed)
+    sentence = f"{plural(counts['kept'] + counts['new'], 'incident')} would have opened: {counts['new']} of them new, with {counts['lost']} of today's lost."
+    rows = [
+        (str(series), outcome, each.kind, str(each.opened_on), str(each.ended_on or ""), each.summary)
+        for series, each, outcome in replayed
+    ]
+    return sentence, Table(("Series", "Outcome", "Kind", "Opened", "Ended", "Summary"), rows)
 
 
 def markdown(blocks: Sequence[Block]) -> str:

@@ -23,11 +23,12 @@ class Selection:
     label: str
     runs: list[Run]
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
     def side(self, store: Store) -> Side:
         files = {run.file: run for run in self.runs}
         rows = {file: store.scored(run) for file, run in files.items()}
-        return Side.of(self.label, [rows[run.file] for run in self.runs], self.notes)
+        return Side.of(self.label, [rows[run.file] for run in self.runs], self.notes, self.doubts)
 
 
 def _matching(runs: Sequence[Run], selector: str) -> list[Run]:
@@ -69,7 +70,10 @@ def select(store: Store, testset: str, selector: str) -> Selection | None:
     note = f"{label} is the average of {plural(len(kept), 'run')}, from {kept[0].date} to {kept[-1].date}"
     if reasons := [f"{count} {why}" for why, count in left_out.items() if count]:
         note += f" (left out: {', '.join(reasons)})"
-    return Selection(label, kept, (note,))
+    crashes = len(comparable) - len(sound)
+    return Selection(
+        label, kept, (note,), (f"{label} had bad data in {crashes} of {len(comparable)} runs",) if crashes else ()
+    )
 
 
 def compare(store: Store, base: Selection, new: Selection, margin: float) -> Comparison:
@@ -78,6 +82,9 @@ def compare(store: Store, base: Selection, new: Selection, margin: float) -> Com
             f'{base.label} and {new.label} are on different sides of a break in test set "{new.runs[0].testset}"; '
             "decode the older one on the current references, and ingest it"
         )
+    if base.runs == new.runs and base.label != new.label:
+        doubt = f"{base.label} and {new.label} are the same run"
+        new = replace(new, notes=(*new.notes, doubt), doubts=(*new.doubts, doubt))
     utterances = Utterances(store, new.runs[-1])
     testset = utterances.testset
     return Comparison(
@@ -113,8 +120,9 @@ def compare_everywhere(store: Store, base: str, new: str, margin: float) -> list
         for name, (old, fresh) in found.items()
         if (only := old or fresh) and not (old and fresh)
     ]
+    skipped = [f"{new} has not run {name}" for name, (old, fresh) in found.items() if old and not fresh]
     comparisons = [
-        compare(store, old, replace(fresh, notes=(*fresh.notes, *lone)), margin)
+        compare(store, old, replace(fresh, notes=(*fresh.notes, *lone), doubts=(*fresh.doubts, *skipped)), margin)
         for old, fresh in found.values()
         if old and fresh
     ]

@@ -1,17 +1,17 @@
 """One side of a comparison: a file, a run, or the repeated runs of one version."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from werwatch.pipeline import arrays
-from werwatch.pipeline.arrays import Floats
+from werwatch.pipeline.arrays import Floats, Mask
 from werwatch.pipeline.metrics import by_utterance
 from werwatch.pipeline.scoring.counts import COUNT_COLUMNS
 
-COLUMNS = (*COUNT_COLUMNS, "errors", "sentence_errors", "utterances", "missing")
+COLUMNS = (*COUNT_COLUMNS, "errors", "sentence_errors", "utterances", "missing", "empty")
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,14 @@ class Side:
     means: dict[str, Floats]
     runs: int = 1
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """Reasons why, as the new side, it cannot pass a gate."""
 
     @classmethod
-    def of(cls, label: str, runs: Sequence[pa.Table], notes: Sequence[str] = ()) -> "Side":
+    def of(cls, label: str, runs: Sequence[pa.Table], notes: Sequence[str] = (), doubts: Sequence[str] = ()) -> "Side":
         means = {name: np.mean([by_utterance(rows, name) for rows in runs], axis=0) for name in COLUMNS}
         typical = min(runs[::-1], key=lambda rows: abs(by_utterance(rows, "errors").sum() - means["errors"].sum()))
-        return cls(label, typical, means, len(runs), tuple(notes))
+        return cls(label, typical, means, len(runs), tuple(notes), tuple(doubts))
 
     @property
     def hyps(self) -> pa.Array:
@@ -41,6 +43,13 @@ class Side:
     @property
     def coverage(self) -> float:
         return 1 - float(self.means["missing"].mean())
+
+    def among(self, kept: Mask) -> "Side":
+        return replace(
+            self,
+            rows=self.rows.filter(arrays.from_numpy(kept)),
+            means={name: each[kept] for name, each in self.means.items()},
+        )
 
     def total(self, column: str) -> float:
         return float(self.means[column].sum())

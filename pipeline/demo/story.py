@@ -128,6 +128,10 @@ def build(folder: Path, progress: Progress = silently) -> Workspace:
                     path.write_text(_outputs(corpus, simulator, day, _REAL_TIME_FACTORS[system]), "utf-8")
     _write_traffic(workspace)
     workspace.run(progress=progress)
+    alerts = workspace.alerts
+    alerts.add_note("Language model retrained", first + timedelta(days=27), system="conformer", actor="demo")
+    drift = next(incident for incident in workspace.incidents() if incident.system == "vendor-api")
+    alerts.acknowledge(drift.incident_id, "Raised with the vendor", actor="demo")
     return workspace
 
 

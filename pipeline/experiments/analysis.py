@@ -31,7 +31,7 @@ from werwatch.pipeline.wording import listed, p_value, plural
 
 _BROKEN_SPLIT_P_VALUE = 0.001
 _MOST_IN_SEVERAL_ARMS = 0.02
-_LEAST_UNITS = 5
+_LEAST_UNITS, _FEW_UNITS = 5, 30
 _EXPECTED_EFFECT = 0.10
 """The share of the control's rate for which always-valid intervals are tightest."""
 
@@ -105,7 +105,7 @@ class Result:
         base, differences = samples.pop(design.control), {}
         for arm, new in samples.items():
             absolute, relative = unpaired(base, new), unpaired(base, new, relative=True)
-            if min(len(base), len(new)) < _LEAST_UNITS or (absolute.value and absolute.standard_error < 1e-12):
+            if min(len(base), len(new)) < _LEAST_UNITS:
                 absolute, relative = Estimate(absolute.value, 0, 0), Estimate(relative.value, 0, 0)
             if self.always_valid:
                 absolute = Sequential.of(absolute, _EXPECTED_EFFECT * (base.rate or new.rate))
@@ -155,6 +155,15 @@ class Result:
             return f"the split is broken, since {found} ({p_value(self.srm_p_value)})"
         if len(self.units_in_several_arms) > _MOST_IN_SEVERAL_ARMS * self._units.count:
             return f"the split is broken, since {len(self.units_in_several_arms):,} of {self._units.count:,} units were in more than one arm"
+        _, tokens, utterances = self._overall
+        blanks = self._totals((self._columns[1] == 0).astype(np.float64), np.arange(len(self.rows)))
+        for what, counts, sizes in (
+            ("utterances a unit", utterances, np.ones_like(tokens)),
+            ("blank references an utterance", blanks, utterances),
+        ):
+            for arm, each in self._against_control(counts, sizes, utterances).items():
+                if each.absolute.p_value < _BROKEN_SPLIT_P_VALUE:
+                    return f"the split is broken, since {arm} has {each.new_rate:.3g} {what} and {self.design.control} has {each.base_rate:.3g}"
         return None
 
     @cached_property
@@ -168,7 +177,7 @@ class Result:
 
     @property
     def leading_arm(self) -> str:
-        """The arm that the summary is about: the one with the lowest rate among those decided, or among all."""
+        """The arm that the summary is about: the best of those that are better, else of the worse, else of the rest."""
         order = {"better": 0, "worse": 1, "inconclusive": 2, "same": 3}
         return min(
             self.differences, key=lambda arm: (order[self.differences[arm].verdict], self.differences[arm].delta)
@@ -240,7 +249,7 @@ class Result:
                     f"About {needed:,} units in these two arms would decide it; there are {difference.units:,}."
                 )
             elif difference.interval is None:
-                sentences.append(f"An interval needs {_LEAST_UNITS} or more varied units in each arm.")
+                sentences.append(f"An interval needs {_LEAST_UNITS} or more units in each arm.")
         return " ".join(sentences)
 
     @property
@@ -264,7 +273,9 @@ class Result:
             if self.always_valid
             else "hold for one reading only, not for daily ones"
         )
-        return [*self.remarks, f"these intervals {kind}"]
+        few = [arm.name for arm in self.arms if 0 < arm.units < _FEW_UNITS]
+        rough = [f"with fewer than {_FEW_UNITS} units in {listed(few)}, the intervals are rough"] if few else []
+        return [*self.remarks, *rough, f"these intervals {kind}"]
 
     def as_dict(self, most: int = 20) -> dict[str, Any]:
         def rows(found: list[BySlice]) -> list[dict[str, Any]]:
@@ -307,9 +318,8 @@ def ab_file(
     """Analyse one file of traffic. Without `split` its arms are taken as meant to be equal; the first by name is control."""
     normalisation = Normalisation(profile, rules=rules)
     rows = traffic.score(traffic.read(path, unit, options or ReadOptions()), normalisation)
-    arms = sorted(
-        split or {arm.casefold(): arm for arm in pc.unique(rows["arm"]).to_pylist()[::-1]}.values(), key=str.casefold
-    )
+    written = {arm.casefold(): arm for arm in pc.unique(rows["arm"]).to_pylist()[::-1]}
+    arms = list(split) if split else [written[arm] for arm in sorted(written)]
     if not split and not 2 <= len(arms) <= 50:
         raise InputError(
             f"{path}: it has {plural(len(arms), 'arm')}; an experiment needs 2 to 50, named with --split if one is empty"

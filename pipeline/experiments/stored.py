@@ -12,6 +12,7 @@ from werwatch.pipeline.experiments import traffic
 from werwatch.pipeline.experiments.analysis import Result
 from werwatch.pipeline.experiments.traffic import Batch
 from werwatch.pipeline.formats.transcripts import Transcripts
+from werwatch.pipeline.inbox import InboxRecord
 from werwatch.pipeline.run import Arrival
 from werwatch.pipeline.settings import ExperimentSettings, Settings
 from werwatch.pipeline.store.store import Store, Writer
@@ -74,19 +75,21 @@ def result(store: Store, name: str, settings: ExperimentSettings) -> Result | No
     if not batches:
         return None
     rows = pa.concat_tables(map(store.traffic, batches), promote_options="default").combine_chunks()
-    # An export that repeats earlier days' rows must not count them again.
-    columns = ["id", "arm", "text", traffic.unit_column(rows, settings.unit, f'experiment "{name}"')]
+    # An export that repeats earlier rows, perhaps with mended references, must not count them again.
+    columns = ["id", "arm", "hyp", traffic.unit_column(rows, settings.unit, f'experiment "{name}"')]
     keys = pc.binary_join_element_wise(
         *(rows[column] for column in columns), arrays.string("\n"), null_handling="replace"
     )
-    is_first = np.zeros(len(rows), np.bool_)
-    is_first[np.unique(arrays.to_numpy(arrays.contiguous(keys).dictionary_encode().indices), return_index=True)[1]] = (
-        True
-    )
-    ends = np.cumsum(is_first)[np.cumsum([batch.utterances for batch in batches]) - 1].tolist()
-    days = list({batch.date: end for batch, end in zip(batches, ends, strict=True)}.items())
-    repeats = len(rows) - ends[-1]
-    remarks = (f"{plural(repeats, 'utterance')} that came again in a later file counted once",) if repeats else ()
+    codes = arrays.to_numpy(arrays.contiguous(keys).dictionary_encode().indices)
+    is_last = np.full(len(rows), Transcripts(name, rows[:1]).by_line)
+    is_last[len(rows) - 1 - np.unique(codes[::-1], return_index=True)[1]] = True
+    ends = np.cumsum(is_last)[np.cumsum([batch.utterances for batch in batches]) - 1].tolist()
+    days = [(day, end) for day, end in dict(zip((batch.date for batch in batches), ends, strict=True)).items() if end]
+    remarks = [f"the traffic is from {batches[0].date} to {batches[-1].date}"]
+    if repeats := len(rows) - ends[-1]:
+        remarks.append(f"{plural(repeats, 'utterance')} came again in a later file, which replaced them")
+    rejected = [each.cause for each in store.all(InboxRecord, testset=traffic.FOLDER, system=name) if each.cause]
+    remarks += [f"left out, since it was rejected: {cause}" for cause in rejected[:5]]
     return Result(
-        settings.design, rows.filter(arrays.from_numpy(is_first)), settings.normalisation, True, days, remarks
+        settings.design, rows.filter(arrays.from_numpy(is_last)), settings.normalisation, True, days, tuple(remarks)
     )

@@ -13,7 +13,7 @@ from werwatch.pipeline.errors import InputError
 from werwatch.pipeline.formats import columns
 from werwatch.pipeline.formats.source import ReadOptions, Source
 from werwatch.pipeline.formats.transcripts import Transcripts
-from werwatch.pipeline.pairing import Pairing
+from werwatch.pipeline.pairing import Pairing, pair
 from werwatch.pipeline.scores import Marker
 from werwatch.pipeline.scoring.counts import COUNT_COLUMNS
 from werwatch.pipeline.text.normalisation import Normalisation
@@ -57,7 +57,7 @@ def read(path: str | Path, unit: str | None, options: ReadOptions) -> Transcript
     traffic = (
         replace(traffic, table=traffic.table.drop_columns(spare))
         .with_column("arm", arms)
-        .with_column("hyp", outputs.texts)
+        .with_column("hyp", arrays.contiguous(pair(traffic, outputs).matched["text"]))
     )
     for name in ("arm", *([unit_column(traffic.table, unit, str(path))] if unit else [])):
         if traffic.table[name].null_count:

@@ -9,6 +9,8 @@ from werwatch.pipeline import arrays
 
 COUNT_COLUMNS = ("ref_tokens", "substitutions", "deletions", "insertions")
 
+_LOOP_TOKENS = 10
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -55,3 +57,11 @@ class Counts:
     def as_dict(self) -> dict[str, Any]:
         derived = ("error_rate", "errors", "sentence_error_rate", "coverage")
         return {name: getattr(self, name) for name in (*derived, *(field.name for field in fields(Counts)))}
+
+
+def flaws(utterances: pa.Table) -> dict[str, arrays.Mask]:
+    """Which outputs are `missing`, `empty` of tokens, or `looping` on to at least twice their reference's length."""
+    tokens, _, deletions, insertions = (arrays.to_numpy(utterances[name]) for name in COUNT_COLUMNS)
+    missing = arrays.to_numpy(utterances["hyp"].is_null())
+    looping = (insertions >= tokens) & (insertions >= _LOOP_TOKENS)
+    return {"missing": missing, "empty": ~missing & (tokens > 0) & (deletions == tokens), "looping": looping}

@@ -20,8 +20,10 @@ _POWER_SIGMAS = 0.84
 
 
 def checked_margin(margin: float) -> float:
-    if not 0 <= margin <= 1:
-        raise InputError(f"a margin is a share of the base rate, such as 0.03 or 3%, and cannot be {margin:g}")
+    if not isinstance(margin, int | float) or not 0 <= margin <= 1:
+        raise InputError(
+            f"a margin or a limit is a share of the base rate, such as 0.03 for 3%, and cannot be {margin!r}"
+        )
     return margin
 
 
@@ -94,7 +96,7 @@ class Difference:
 
     def figures(self, metric: str) -> str:
         relative = ""
-        if self.base_rate:
+        if not math.isnan(self.relative.value):
             reach = self.relative.interval
             relative = f", or {self.relative.value:+z.1%}" + (
                 f" ({reach[0]:+z.1%} to {reach[1]:+z.1%})" if reach else ""
@@ -107,7 +109,7 @@ class Difference:
     def as_dict(self) -> dict[str, Any]:
         low, high = self.interval or (None, None)
         relative_low, relative_high = self.relative.interval or (None, None)
-        return {
+        numbers = {
             "verdict": self.verdict,
             "delta": self.delta,
             "ci_low": low,
@@ -115,11 +117,14 @@ class Difference:
             "p_value": self.p_value,
             "base_rate": self.base_rate,
             "new_rate": self.new_rate,
-            "relative_delta": self.relative.value if self.base_rate else None,
+            "relative_delta": self.relative.value,
             "relative_ci_low": relative_low,
             "relative_ci_high": relative_high,
             "units": self.units,
             "units_needed": self.units_needed,
+        }
+        return {
+            key: None if isinstance(value, float) and math.isnan(value) else value for key, value in numbers.items()
         }
 
 

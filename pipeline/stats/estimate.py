@@ -45,7 +45,7 @@ class Estimate:
         return 2 * float(special.stdtr(self.degrees_of_freedom, -t))
 
 
-UNKNOWN = Estimate(0.0, 0.0, 0)
+UNKNOWN = Estimate(math.nan, 0.0, 0)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Sample:
 
     @cached_property
     def rate(self) -> float:
-        return float(self.counts.sum()) / self.size if self.size else 0.0
+        return float(self.counts.sum()) / self.size if self.size else math.nan
 
     @cached_property
     def influence(self) -> Floats:
@@ -98,7 +98,20 @@ def unpaired(base: Sample, new: Sample, relative: bool = False) -> Estimate:
     value = (new.rate - base.rate) / scale
     if min(len(base), len(new)) < 2:
         return Estimate(value, 0.0, 0)
-    old, fresh = (weight * base.estimate.standard_error) ** 2, new.estimate.standard_error**2
-    spread = old**2 / (len(base) - 1) + fresh**2 / (len(new) - 1)
-    freedom = (old + fresh) ** 2 / spread if spread else len(base) + len(new) - 2
-    return Estimate(value, math.sqrt(old + fresh) / scale, max(freedom, 1))
+    (old, old_freedom), (fresh, fresh_freedom) = _variance(base), _variance(new)
+    old *= weight**2
+    freedom = (old + fresh) ** 2 / (old**2 / old_freedom + fresh**2 / fresh_freedom)
+    return Estimate(value, math.sqrt(old + fresh) / scale, freedom)
+
+
+def _variance(sample: Sample) -> tuple[float, float]:
+    """One arm's variance and degrees of freedom, allowing for a few heavy users making up much of it.
+
+    A unit pulls the pooled rate towards itself, so the variance is the jackknife's, which leaves each out in turn,
+    and units count for as many equal ones as they are worth.
+    """
+    shares = sample.sizes / sample.size
+    variance = float(np.sum((sample.influence / np.maximum(1 - shares, 1e-9)) ** 2)) * (1 - 1 / len(sample))
+    if variance < 1e-24:  # units that are all exactly alike still hold counts that could have been otherwise
+        variance = (float(sample.counts.sum()) + 1) / sample.size**2
+    return variance, max(1 / float(np.sum(shares**2)) - 1, 1)

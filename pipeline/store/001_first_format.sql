@@ -44,9 +44,22 @@ CREATE TABLE store.incidents (
     incident_id INTEGER, testset VARCHAR, system VARCHAR, kind VARCHAR, state VARCHAR, snoozed_until DATE,
     rule VARCHAR, severity VARCHAR, summary VARCHAR, opened_on DATE, onset DATE, ended_on DATE, worsenings INTEGER,
     metric VARCHAR, slice_column VARCHAR, slice_value VARCHAR, value DOUBLE, baseline DOUBLE, threshold DOUBLE,
+    fired_from DATE, fired_on DATE, accepted_run_id INTEGER, explanation VARCHAR[],
     p_value DOUBLE, version VARCHAR, run_id INTEGER, baseline_run_id INTEGER
 );
 
 CREATE TABLE store.events (
     event_id INTEGER, incident_id INTEGER, happened_at TIMESTAMP, action VARCHAR, actor VARCHAR, note VARCHAR
+);
+
+CREATE TABLE store.notes (note_id INTEGER, date DATE, text VARCHAR, testset VARCHAR, system VARCHAR, actor VARCHAR);
+
+CREATE TABLE store.outbox (
+    notice_id INTEGER, channel VARCHAR, event_id INTEGER, incident_id INTEGER, action VARCHAR, title VARCHAR,
+    payload VARCHAR, created_at TIMESTAMP, attempts INTEGER, due_at TIMESTAMP, sent_at TIMESTAMP, error VARCHAR
+);
+
+CREATE TABLE store.job_runs (
+    job_run_id INTEGER, job VARCHAR, testset VARCHAR, system VARCHAR, date DATE, started_at TIMESTAMP,
+    seconds DOUBLE, failure VARCHAR, log VARCHAR, next_run_id INTEGER
 );

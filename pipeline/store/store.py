@@ -12,10 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from werwatch.pipeline import arrays
-from werwatch.pipeline.alerts.incident import Event, Incident, Judgement
+from werwatch.pipeline.alerts.incident import Event, Incident, Judgement, Note
+from werwatch.pipeline.alerts.notice import Notice
 from werwatch.pipeline.experiments.traffic import Batch
 from werwatch.pipeline.formats.transcripts import Transcripts
 from werwatch.pipeline.inbox import InboxRecord
+from werwatch.pipeline.jobs import JobRun
 from werwatch.pipeline.run import Run, Series
 from werwatch.pipeline.store import files, schema
 from werwatch.pipeline.store.catalog import Catalog, Connection
@@ -31,6 +33,9 @@ _TABLES: dict[type, tuple[str, str]] = {
     Judgement: ("store.judgements", "run_id"),
     Incident: ("store.incidents", "incident_id"),
     Event: ("store.events", "event_id"),
+    Note: ("store.notes", "note_id"),
+    Notice: ("store.outbox", "notice_id"),
+    JobRun: ("store.job_runs", "job_run_id"),
 }
 """The table and the key of each kind of row."""
 

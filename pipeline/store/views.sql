@@ -29,5 +29,7 @@ CREATE OR REPLACE VIEW incidents AS SELECT * FROM store.incidents WHERE state !=
 
 CREATE OR REPLACE VIEW incident_events AS SELECT * FROM store.events;
 
+CREATE OR REPLACE VIEW notes AS SELECT * FROM store.notes;
+
 CREATE OR REPLACE VIEW rejected_files AS
 SELECT path, testset, system, date, cause, seen_at FROM store.inbox WHERE cause IS NOT NULL;

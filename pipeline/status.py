@@ -1,0 +1,74 @@
+"""Whether the pipeline is being run, kept in small files so that a heartbeat costs no commit."""
+
+import json
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+_QUIET_SECONDS = 60
+_SECONDS_BETWEEN_DAILY_PASSES = 26 * 3600
+
+
+@dataclass(frozen=True)
+class Status:
+    """Times are seconds since the epoch, and 0 for never."""
+
+    beat: float = 0
+    """When a scheduler last showed that it was alive."""
+    stopped: bool = False
+    schedule: dict[str, str] = field(default_factory=dict)
+    """When each of its tasks next runs."""
+    last_pass: float = 0
+    by_hand: bool = False
+    """Whether the last pass was a `werwatch run`, as from cron, and not the scheduler's."""
+    fault: str | None = None
+    """What stopped the last pass, if anything did."""
+
+    @property
+    def is_running(self) -> bool:
+        return not self.stopped and time.time() - self.beat < _QUIET_SECONDS
+
+    @property
+    def trouble(self) -> str | None:
+        if self.fault:
+            return f"The pipeline is failing: {self.fault}"
+        last = max(self.beat, self.last_pass)
+        if (
+            self.is_running
+            or not last
+            or (self.by_hand and time.time() - self.last_pass < _SECONDS_BETWEEN_DAILY_PASSES)
+        ):
+            return None
+        when = f"{datetime.fromtimestamp(last).astimezone():%Y-%m-%d %H:%M %Z}"
+        return (
+            f"The scheduler has been quiet since {when}, so new outputs are not being scored. Start `werwatch serve`."
+        )
+
+
+def read(folder: Path) -> Status:
+    facts: dict[str, Any] = {}
+    for name in ("scheduler", "pass"):
+        with suppress(OSError, ValueError):
+            facts |= json.loads((folder / f"{name}.json").read_bytes())
+    return Status(**facts)
+
+
+def record_beat(folder: Path, schedule: dict[str, str], stopped: bool = False) -> None:
+    _write(folder / "scheduler.json", {"beat": time.time(), "schedule": schedule, "stopped": stopped})
+
+
+def record_pass(folder: Path, by_hand: bool, fault: str | None) -> None:
+    _write(folder / "pass.json", {"last_pass": time.time(), "by_hand": by_hand, "fault": fault})
+
+
+def _write(path: Path, facts: dict[str, Any]) -> None:
+    """If this fails, on a full disk for instance, the status goes stale, which is itself the warning."""
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}.tmp")
+    with suppress(OSError):
+        temporary.write_text(json.dumps(facts))
+        temporary.replace(path)
