@@ -2,13 +2,15 @@
 
 import sys
 
-from benchmarks import comparing, coverage, detection, scoring
+from benchmarks import comparing, coverage, detection, diagnosis, history, scoring
 
 BENCHMARKS = {
     "scoring": scoring.main,
     "comparing": comparing.main,
     "coverage": coverage.main,
     "detection": detection.main,
+    "diagnosis": diagnosis.main,
+    "history": history.main,
 }
 
 for name in sys.argv[1:] or BENCHMARKS:

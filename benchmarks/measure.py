@@ -25,10 +25,10 @@ class Timing(NamedTuple):
     output: str
 
 
-def process(command: Sequence[str | Path]) -> Timing:
-    """A whole process: the fastest of three runs, or one run if it takes over ten seconds."""
+def process(command: Sequence[str | Path], repeats: int = 3) -> Timing:
+    """A whole process: the fastest of a few runs, or one run if it takes over ten seconds."""
     timings: list[Timing] = []
-    while len(timings) < 3 and (not timings or timings[0].seconds < 10):
+    while len(timings) < repeats and (not timings or timings[0].seconds < 10):
         printed = subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command], text=True)
         output, _, usage = printed.rstrip().rpartition("\n")
         seconds, megabytes = map(float, usage.split())

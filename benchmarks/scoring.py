@@ -71,13 +71,18 @@ WORK: dict[str, tuple[Callable[[], Pairs], str, list[str]]] = {
 }
 
 
+def write(folder: Path, pairs: Pairs) -> list[Path]:
+    files = [folder / "ref.txt", folder / "hyp.txt"]
+    for file, texts in zip(files, zip(*pairs, strict=True), strict=True):
+        file.write_text("".join(f"utt{row:07} {text}\n" for row, text in enumerate(texts)), "utf-8")
+    return files
+
+
 def main() -> None:
     measure.header("work", "profile", "werwatch", "peer", "peer's time", "ratio")
     with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, "ref.txt"), Path(folder, "hyp.txt")]
         for work, (make, profile, peers) in WORK.items():
-            for file, texts in zip(files, zip(*make(), strict=True), strict=True):
-                file.write_text("".join(f"utt{row:07} {text}\n" for row, text in enumerate(texts)), "utf-8")
+            files = write(Path(folder), make())
             ours = measure.process([measure.WERWATCH, "score", *files, "--profile", profile, "--json"])
             cost = f"{ours.seconds:.2f} s, {ours.megabytes:,.0f} MB"
             for peer in peers:

@@ -5,19 +5,20 @@ import sys
 
 import typer
 
-from werwatch.cli import alerts, comparing, experiments, operations, runs, scoring, serving, testsets
+from werwatch.cli import alerts, comparing, diagnosis, experiments, operations, runs, scoring, serving, testsets
 from werwatch.cli.context import Group, start
 
 app = typer.Typer(
     cls=Group, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
 app.callback()(start)
-for commands in (serving, scoring, runs, comparing, experiments, operations):
+for commands in (serving, scoring, runs, comparing, diagnosis, experiments, operations):
     app.add_typer(commands.app)
 app.add_typer(testsets.app, name="testset")
 app.add_typer(alerts.app, name="alerts")
 app.add_typer(alerts.notes, name="note")
 app.add_typer(operations.notify, name="notify")
+app.add_typer(diagnosis.feedback, name="feedback")
 app.command()(alerts.backtest)
 
 

@@ -42,6 +42,8 @@ def compare_or_gate(
     ] = None,
     checks: Annotated[bool, typer.Option("--checks", help="Add the bootstrap, McNemar and Wilcoxon.")] = False,
     markdown: options.Markdown = False,
+    terms: options.Terms = None,
+    metrics: options.Metrics = False,
     metadata: options.Metadata = None,
     speaker_pattern: options.SpeakerPattern = None,
     profile: options.Profile = None,
@@ -71,9 +73,11 @@ def compare_or_gate(
                 hyp_options=options.reading("hyp", formats, encoding, columns),
                 metadata=metadata,
                 speaker_pattern=speaker_pattern,
+                terms=options.terms(terms),
+                metrics=metrics,
             )
         ]
-    elif any((metadata, speaker_pattern, profile, unit, rules, formats, encoding, columns)):
+    elif any((terms, metadata, speaker_pattern, profile, unit, rules, formats, encoding, columns)):
         raise InputError("options for reading and scoring go with --ref; stored runs have their test set's")
     elif testset:
         comparisons = [session(context).workspace().compare(testset, base, new, margin=share)]

@@ -24,6 +24,8 @@ Columns = Annotated[
 ]
 Margin = Annotated[str, typer.Option(help="The share of the base rate within which two rates are the same.")]
 Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, fit for a pull request.")]
+Terms = Annotated[Path | None, typer.Option(help="A file with a term or hotword on each line.")]
+Metrics = Annotated[bool, typer.Option("--metrics", help="Add every task metric that the files allow.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")]
 
 
@@ -55,3 +57,9 @@ def rules(path: Path | None) -> "Rules":
     from werwatch.pipeline.settings import load_rules
 
     return load_rules(path)
+
+
+def terms(path: Path | None) -> tuple[str, ...]:
+    from werwatch.pipeline.tasks.terms import read
+
+    return read(path) if path else ()

@@ -52,7 +52,7 @@ def ingest(
 
         output.print_lines(*deliver(workspace), to_stderr=True)
     incidents = [str(incident) for incident in workspace.incidents() if incident.series == run.series]
-    lines = score_lines(run, run.metric, run.signature, run.notes)
+    lines = score_lines(run, run.signature, run.notes)
     session(context).show(run.as_dict(), f"Run {run.run_id}: {run.series}, {run.label}", *lines, *incidents)
 
 

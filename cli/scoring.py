@@ -11,16 +11,21 @@ from werwatch.cli.context import session
 from werwatch.pipeline.wording import percent, plural
 
 if TYPE_CHECKING:
-    from werwatch.pipeline import Counts
+    from werwatch.pipeline import Run, Score
 
 app = typer.Typer()
 
 
-def score_lines(counts: "Counts", metric: str, signature: str, notes: Sequence[str]) -> list[str]:
+def score_lines(counts: "Score | Run", signature: str, notes: Sequence[str]) -> list[str]:
     edits = f"S {counts.substitutions:,}, D {counts.deletions:,}, I {counts.insertions:,}"
     return [
-        f"{metric} {percent(counts.error_rate)}  {plural(counts.errors, 'error')} in {plural(counts.ref_tokens, 'token')} ({edits})",
+        f"{counts.metric} {percent(counts.error_rate)}  {plural(counts.errors, 'error')} in {plural(counts.ref_tokens, 'token')} ({edits})",
         f"SER {percent(counts.sentence_error_rate)}  {counts.sentence_errors:,} of {counts.utterances:,} utterances",
+        *(
+            f"{each.metric.label} {percent(each.value)}"
+            for name, each in counts.readings.items()
+            if name not in ("error_rate", "sentence_error_rate")
+        ),
         f"Coverage {percent(counts.coverage)}",
         f"Signature {signature}",
         *(f"Note: {note}" for note in notes),
@@ -35,6 +40,9 @@ def score(
     profile: options.Profile = None,
     unit: options.Unit = None,
     rules: options.RulesFile = None,
+    terms: options.Terms = None,
+    metrics: options.Metrics = False,
+    power: Annotated[bool, typer.Option("--power", help="Add POWER, the phonetically oriented error rate.")] = False,
     formats: options.Format = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
@@ -53,8 +61,17 @@ def score(
         rules=options.rules(rules),
         ref_options=options.reading("ref", formats, encoding, columns),
         hyp_options=options.reading("hyp", formats, encoding, columns),
+        terms=options.terms(terms),
+        metrics=metrics,
     )
-    session(context).show(result.as_dict(), *score_lines(result, result.metric, result.signature, result.remarks))
+    data, lines = result.as_dict(), score_lines(result, result.signature, result.remarks)
+    if power:
+        data |= result.power._asdict()
+        lines.insert(
+            1,
+            f"POWER {percent(result.power.power)}  {plural(result.power.power_errors, 'error')}, with {plural(result.power.spans, 'span')}",
+        )
+    session(context).show(data, *lines)
 
 
 @app.command(context_settings={"ignore_unknown_options": True})

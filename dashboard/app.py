@@ -6,7 +6,9 @@ from werwatch.dashboard import data, navigation, text
 from werwatch.dashboard.views import (
     alerts,
     compare,
+    errors,
     experiments,
+    feedback,
     leaderboard,
     operations,
     overview,
@@ -24,12 +26,14 @@ PAGES = {
     "alerts": (alerts.show, "Alerts", ":material/notifications:"),
     "trends": (trends.show, "Trends", ":material/show_chart:"),
     "utterances": (utterances.show, "Utterances", ":material/difference:"),
+    "errors": (errors.show, "Errors", ":material/troubleshoot:"),
     "compare": (compare.show, "Compare", ":material/compare_arrows:"),
     "experiments": (experiments.show, "A/B splits", ":material/call_split:"),
     "leaderboard": (leaderboard.show, "Leaderboard", ":material/leaderboard:"),
+    "feedback": (feedback.show, "Feedback", ":material/forum:"),
     "pipeline": (operations.show, "Pipeline", ":material/schedule:"),
 }
-WITHOUT_RUNS = ("alerts", "experiments", "pipeline")
+WITHOUT_RUNS = ("alerts", "experiments", "feedback", "pipeline")
 
 
 @st.fragment(run_every=2)

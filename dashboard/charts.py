@@ -58,26 +58,28 @@ def _pick() -> alt.Parameter:
     return alt.selection_point(PICK, fields=["run_id"], on="click")
 
 
-def rate_chart(trend: Trend, sentences: bool, with_interval: bool) -> alt.LayerChart:
-    """The error rate, or the sentence error rate, with its baseline and all that happened."""
+def rate_chart(trend: Trend, metric: str, with_interval: bool) -> alt.LayerChart:
+    """One metric, with its baseline and all that happened."""
     rows = []
     for run, judgement, stretch in zip(trend.runs, trend.judgements, _stretches(trend), strict=True):
-        low, high = (run.sentence_interval if sentences else run.interval) or (None, None)
+        if metric not in run.readings:
+            continue
+        low, high = run.interval_of(metric) or (None, None)
         rows.append({
             "run_id": run.run_id,
             "date": run.date,
             "run": run.label,
             "stretch": stretch,
-            "rate": run.sentence_error_rate if sentences else run.error_rate,
+            "rate": run.readings[metric].value,
             "low": low,
             "high": high,
             "interval": f"{percent(low)} to {percent(high)}",
             "coverage": run.coverage,
             "status": _STATUSES[judgement.status],
-            "Baseline": judgement.sentence_baseline if sentences else judgement.baseline,
-            "One-run alert line": None if sentences else judgement.threshold,
+            "Baseline": judgement.baseline_of(metric),
+            "One-run alert line": judgement.threshold if metric == "error_rate" else None,
         })  # fmt: skip
-    name, colour = "SER" if sentences else trend.latest.metric, colour_of(trend.series.system)
+    name, colour = trend.metrics[metric].label, colour_of(trend.series.system)
     base = chart_of(rows).encode(x=date_axis(trend.runs[0].date, trend.latest.date))
     y = alt.Y("rate:Q", title=name, scale=alt.Scale(zero=False, padding=28), axis=alt.Axis(format=".2~%"))
     legend = alt.Legend(title=None, orient="bottom")
@@ -97,7 +99,9 @@ def rate_chart(trend: Trend, sentences: bool, with_interval: bool) -> alt.LayerC
         ],
     )
     guides = (
-        base.transform_fold(["Baseline"] if sentences else ["Baseline", "One-run alert line"], ["guide", "rate"])
+        base.transform_fold(
+            ["Baseline", "One-run alert line"] if metric == "error_rate" else ["Baseline"], ["guide", "rate"]
+        )
         .mark_line(color=GREY, strokeWidth=1.3, interpolate="step-after")
         .encode(
             y=y,
@@ -108,7 +112,6 @@ def rate_chart(trend: Trend, sentences: bool, with_interval: bool) -> alt.LayerC
     band = base.mark_area(color=colour, opacity=0.12).encode(
         y=alt.Y("low:Q", title=name), y2="high:Q", detail="stretch:N"
     )
-    metric = "sentence_error_rate" if sentences else "error_rate"
     fired = _fired_lines([each for each in trend.incidents if (each.metric, each.slice_column) == (metric, None)])
     line = base.mark_line(color=colour, strokeWidth=1.6).encode(y=y, detail="stretch:N")
     layers = [*_events(trend), *([band] if with_interval else []), guides, *fired, line, points.add_params(_pick())]
@@ -139,7 +142,7 @@ def _fired_lines(incidents: list[Incident]) -> list[alt.Chart]:
 def incident_chart(incident: Incident, signal: list[tuple[Run, float]]) -> alt.LayerChart:
     """The rate that a regression is about, with its baseline and the threshold that fired."""
     rows = [{"date": run.date, "run": run.label, "rate": rate, "baseline": incident.baseline} for run, rate in signal]
-    name = ("SER" if incident.metric == "sentence_error_rate" else signal[0][0].metric) + (
+    name = signal[0][0].readings[incident.metric or "error_rate"].metric.label + (
         " in the slice" if incident.slice_column else ""
     )
     base = chart_of(rows).encode(x=date_axis(signal[0][0].date, signal[-1][0].date))

@@ -7,12 +7,15 @@ from typing import Any, ParamSpec, TypeVar
 
 import streamlit as st
 
-from werwatch.pipeline import Comparison, Workspace, status
+from werwatch.pipeline import Comparison, Errors, Run, Workspace, status
+from werwatch.pipeline.analysis.diagnosis import Finding
 from werwatch.pipeline.analysis.leaderboard import Leaderboard
 from werwatch.pipeline.analysis.overview import Trend
 from werwatch.pipeline.analysis.utterances import Utterances
 from werwatch.pipeline.errors import NotFoundError
 from werwatch.pipeline.experiments.analysis import Result
+from werwatch.pipeline.feedback.themes import Theme
+from werwatch.pipeline.phonetics.causes import Cause
 from werwatch.pipeline.workspace import locate
 
 Arguments = ParamSpec("Arguments")
@@ -93,3 +96,23 @@ def trouble() -> str | None:
 def pulse() -> Version:
     """Changes whenever a page should be drawn again."""
     return (*current, trouble()) if (current := version()) else ()
+
+
+@cached
+def errors(run_id: int) -> Errors:
+    return Errors.of_run(workspace().store, utterances(run_id))
+
+
+@cached
+def findings(run_id: int, topic: str) -> list[Finding]:
+    return errors(run_id).findings(topic)
+
+
+@cached
+def causes_over_time(run_id: int) -> list[tuple[Run, dict[Cause, int]]]:
+    return errors(run_id).causes_over_time()
+
+
+@cached
+def feedback() -> tuple[list[Theme], list[tuple[str, int]]]:
+    return workspace().feedback.themes(), workspace().feedback.complaints()

@@ -6,6 +6,7 @@ from itertools import groupby
 
 import streamlit as st
 
+from werwatch.pipeline.phonetics.power import Realignment
 from werwatch.pipeline.scoring.alignment import Step
 from werwatch.pipeline.text.script import has_han
 
@@ -19,11 +20,39 @@ _NOTHING = Step("match", "", "")
 def show(alignments: Mapping[str, Sequence[Step]], caption: str = "") -> None:
     """One or more named alignments to the same reference."""
     columns = list(_columns(list(alignments.values())))
-    is_dense = sum(bool(has_han(step.ref + step.hyp)) for step, *_ in columns) * 2 > len(columns)
-    names = "".join(f"<span><small>{escape(name)}</small></span>" for name in ("Reference", *alignments))
-    cells = "".join(_cells(columns))
+    cells = [(all(step.operation == "match" for step in column), _cell(column)) for column in columns]
+    _draw(["Reference", *alignments], cells, [column[0] for column in columns], caption)
+
+
+def show_words(steps: Sequence[Step], caption: str) -> None:
+    show({"Output": steps}, caption)
+
+
+def show_sounds(steps: Sequence[Step], caption: str) -> None:
+    """POWER's alignment, with the pronunciations of what went wrong."""
+    heard, cells = Realignment(steps), []
+    for group in heard.groups:
+        operation = "substitution" if group.kind == "span" else group.kind
+        said = [
+            f'<span class="sound">{escape(each)}</span>'
+            for each in (heard.pronunciations(group) if group.errors else ("", ""))
+        ]
+        cell = _cell(
+            [Step(operation, " ".join(group.ref), " ".join(group.hyp))], "span" if group.kind == "span" else ""
+        )
+        cells.append((not group.errors, said[0] + cell + said[1]))
+    _draw(["", "Reference", "Output", ""], cells, steps, caption)
+
+
+def _draw(rows: Sequence[str], cells: list[tuple[bool, str]], steps: Sequence[Step], caption: str) -> None:
+    """`cells` says of each column whether it is right, and what it holds."""
+    is_dense = sum(bool(has_han(step.ref + step.hyp)) for step in steps) * 2 > len(steps)
     kind = 'class="diff dense" lang="zh"' if is_dense else 'class="diff"'
-    st.html(f'<p class="aside">{escape(caption)}</p><div {kind}><span class="names">{names}</span>{cells}</div>')
+    names = "".join(
+        f"<span><small>{escape(name)}</small></span>" if name else '<span class="sound"></span>' for name in rows
+    )
+    body = "".join(f"<span>{cell}</span>" for cell in _abridged(cells))
+    st.html(f'<p class="aside">{escape(caption)}</p><div {kind}><span class="names">{names}</span>{body}</div>')
 
 
 def _columns(alignments: list[Sequence[Step]]) -> Iterator[list[Step]]:
@@ -37,19 +66,18 @@ def _columns(alignments: list[Sequence[Step]]) -> Iterator[list[Step]]:
         ]
 
 
-def _cells(columns: list[list[Step]]) -> Iterator[str]:
-    for is_right, group in groupby(columns, lambda column: all(step.operation == "match" for step in column)):
-        stretch = list(group)
-        if is_right and len(columns) > _LONG and (skipped := len(stretch) - 2 * _CONTEXT) > _CONTEXT:
-            yield from map(_cell, stretch[:_CONTEXT])
-            yield f'<span><span class="skipped">[{skipped} right]</span></span>'
-            stretch = stretch[-_CONTEXT:]
-        yield from map(_cell, stretch)
+def _abridged(cells: list[tuple[bool, str]]) -> Iterator[str]:
+    """In a long recording, all but the ends of each long right stretch are left out."""
+    for is_right, group in groupby(cells, lambda cell: cell[0]):
+        stretch = [cell for _, cell in group]
+        if is_right and len(cells) > _LONG and (skipped := len(stretch) - 2 * _CONTEXT) > _CONTEXT:
+            stretch[_CONTEXT:-_CONTEXT] = [f'<span class="skipped">[{skipped} right]</span>']
+        yield from stretch
 
 
-def _cell(column: list[Step]) -> str:
+def _cell(column: list[Step], label: str = "") -> str:
     rows = [f"<span>{escape(max(step.ref for step in column))}</span>"]
     for operation, _, hyp in column:
-        mark = "" if operation == "match" else f"<sup>{operation[0].upper()}</sup>"
+        mark = "" if operation == "match" else f"<sup>{label or operation[0].upper()}</sup>"
         rows.append(f'<span class="{operation}">{escape(hyp) or ("–" if mark else "")}{mark}</span>')
-    return f"<span>{''.join(rows)}</span>"
+    return "".join(rows)

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import streamlit as st
 
 from werwatch.dashboard import data
+from werwatch.pipeline import Run
 from werwatch.pipeline.analysis.overview import Trend
 
 
@@ -85,3 +86,16 @@ def choose_series() -> Trend:
     trend = systems[select("System", "system", {name: name for name in sorted(systems)}, default)]
     st.session_state["series"] = trend.series
     return trend
+
+
+def choose_run() -> Run:
+    """The lists for a series, and a third for one of its runs. A link may name one that has been superseded."""
+    trend = choose_series()
+    runs = {str(run.run_id): run for run in trend.runs[::-1]}
+    if (linked := st.query_params.get("run", "")).isdecimal() and len(linked) < 10 and linked not in runs:
+        runs |= {
+            str(run.run_id): run
+            for run in data.workspace().store.all(Run, run_id=int(linked))
+            if run.series == trend.series
+        }
+    return runs[select("Run", "run", {key: run.label + ", superseded" * run.superseded for key, run in runs.items()})]

@@ -1,1 +1,2 @@
-"""The demo's inputs. The sentences and the lists of confusable words were written for this project by a model."""
+"""The demo's inputs. The sentences, the lists of confusable words and the simulated feedback
+were written for this project by a model."""

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from werwatch.pipeline.analysis.comparison import Comparison as Comparison
     from werwatch.pipeline.analysis.comparison import compare as compare
     from werwatch.pipeline.analysis.comparison import compare_files as compare_files
+    from werwatch.pipeline.analysis.errors import Errors as Errors
     from werwatch.pipeline.analysis.gate import SliceLimit as SliceLimit
     from werwatch.pipeline.analysis.gate import gate as gate
     from werwatch.pipeline.errors import InputError as InputError
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from werwatch.pipeline.experiments.analysis import ab_file as ab_file
     from werwatch.pipeline.experiments.design import Design as Design
     from werwatch.pipeline.formats.source import ReadOptions as ReadOptions
+    from werwatch.pipeline.phonetics.power import Realignment as Realignment
     from werwatch.pipeline.run import Run as Run
     from werwatch.pipeline.scores import Score as Score
     from werwatch.pipeline.scores import align as align
@@ -32,9 +34,11 @@ _HOMES = {
     "Comparison": "analysis.comparison",
     "Counts": "scoring.counts",
     "Design": "experiments.design",
+    "Errors": "analysis.errors",
     "Incident": "alerts.incident",
     "InputError": "errors",
     "ReadOptions": "formats.source",
+    "Realignment": "phonetics.power",
     "Rules": "text.normalisation",
     "Run": "run",
     "Score": "scores",

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -15,7 +15,7 @@ from werwatch.pipeline.formats.transcripts import Transcripts
 from werwatch.pipeline.inbox import Entry, Inbox, InboxRecord
 from werwatch.pipeline.marking import Marked, RunMarker, add_runs
 from werwatch.pipeline.revisions import Progress
-from werwatch.pipeline.run import Arrival, Run
+from werwatch.pipeline.run import Arrival, Run, Series
 from werwatch.pipeline.settings import Settings
 from werwatch.pipeline.store.store import Store, now
 
@@ -48,7 +48,8 @@ class InboxReader:
         self._batch: list[tuple[InboxRecord, Marked | Batch | None]] = []
         self._result = Intake()
 
-    def read(self, settle_seconds: float, progress: Progress) -> Intake:
+    def read(self, settle_seconds: float, decoding: Container[Series], progress: Progress) -> Intake:
+        """The files of a series that a job is `decoding` wait, however still they are."""
         entries = [self._with_testset_name(entry) for entry in self._inbox.scan()]
         fresh = [entry for entry in entries if not self._is_known(entry)]
         self._result.unchanged = len(entries) - len(fresh)
@@ -56,7 +57,9 @@ class InboxReader:
         committed = time.monotonic()
         try:
             for entry in progress(fresh, "Scoring"):
-                if entry.is_being_written(settle_seconds, open_files):
+                if entry.is_being_written(settle_seconds, open_files) or (
+                    entry.arrival and entry.arrival.series in decoding
+                ):
                     self._result.waiting.append(entry.name)
                 else:
                     self._take(entry)

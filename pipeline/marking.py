@@ -12,23 +12,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from rapidfuzz import fuzz
 
-from werwatch.pipeline import arrays
+from werwatch.pipeline import arrays, metrics
 from werwatch.pipeline.errors import InputError
 from werwatch.pipeline.formats.source import ReadOptions
 from werwatch.pipeline.formats.transcripts import Transcripts
-from werwatch.pipeline.metrics import ERROR_RATE, SENTENCE_ERROR_RATE
+from werwatch.pipeline.metrics import ERROR_RATE, SENTENCE_ERROR_RATE, TASK_PREFIX, Reading
 from werwatch.pipeline.pairing import NoMatchError
 from werwatch.pipeline.references import Clusters
 from werwatch.pipeline.run import Arrival, Run
-from werwatch.pipeline.scores import OUTPUT_PREFIX, Marker, Score, read_outputs
+from werwatch.pipeline.scores import Marker, Score, read_outputs
 from werwatch.pipeline.scoring.counts import COUNT_COLUMNS, Counts, flaws
 from werwatch.pipeline.slices import Slicing
 from werwatch.pipeline.stats.estimate import Sample
 from werwatch.pipeline.store.store import Store, Writer, now
+from werwatch.pipeline.tasks.task import OUTPUT_PREFIX, Tasks
 from werwatch.pipeline.testset import TestSet
 from werwatch.pipeline.wording import percent
 
-_COUNTED = (*COUNT_COLUMNS, "errors")
 _FURTHEST_AHEAD = 180
 
 
@@ -51,7 +51,9 @@ class RunMarker:
     def __init__(self, store: Store, testset: TestSet) -> None:
         self.testset = testset
         self._store = store
-        self._marker = Marker(store.references(testset.name, testset.revision), testset.normalisation)
+        self._marker = Marker(
+            store.references(testset.name, testset.revision), testset.normalisation, Tasks.loads(testset.tasks)
+        )
         self._slicing = Slicing.of(self._marker.references.table)
         revisions = [earlier.revision for earlier in store.all(TestSet, name=testset.name)]
         self._earlier = [revision for revision in dict.fromkeys(revisions[::-1]) if revision != testset.revision]
@@ -72,7 +74,9 @@ class RunMarker:
     def remark(self, run: Run) -> Marked | None:
         """Score a stored run again. None if nothing in it can be matched with today's references."""
         rows = self._store.outputs(run)
-        columns = {name.removeprefix(OUTPUT_PREFIX): rows[name] for name in rows.column_names if name not in _COUNTED}
+        columns = {
+            name.removeprefix(OUTPUT_PREFIX): rows[name] for name in rows.column_names if name not in _measured(rows)
+        }
         columns["text"] = columns.pop("hyp")
         outputs = Transcripts(run.source, arrays.table(columns).filter(pc.is_valid(columns["text"])).combine_chunks())
         references = self._marker.references
@@ -110,18 +114,21 @@ class RunMarker:
         revision, asked = given
         rows, references, unknown, scope = score.rows, score.references.table, score.unknown, ""
         if not asked.all():
-            unasked = rows.filter(arrays.from_numpy(~asked)).drop_columns(list(_COUNTED))
+            unasked = rows.filter(arrays.from_numpy(~asked)).drop_columns(_measured(rows))
             unknown = pa.concat_tables([unasked.filter(pc.is_valid(unasked["hyp"])), unknown])
             rows, references = (table.filter(arrays.from_numpy(asked)) for table in (rows, references))
             scope = _digest(np.packbits(asked).tobytes())
-        file = _digest(f"{content_hash} {self.testset.signature} {scope}".encode())
+        file = _digest(
+            f"{content_hash} {self.testset.signature} {scope} {self.testset.tasks} {list(score.readings)}".encode()
+        )
         self._store.write_utterances(file, rows, unknown)
 
         clusters, slicing = Clusters.of(references), self._slicing.restricted(asked)
         flawed = flaws(rows)
-        uncertainty = [
-            Sample(*map(clusters.sums, metric.by_utterance(rows))).estimate.standard_error
-            for metric in (ERROR_RATE, SENTENCE_ERROR_RATE)
+        readings = [
+            Reading(metric, float(sample.counts.sum()), sample.size, sample.estimate.standard_error)
+            for metric in (ERROR_RATE, SENTENCE_ERROR_RATE, *(reading.metric for reading in score.readings.values()))
+            for sample in [Sample(*map(clusters.sums, metric.by_utterance(rows)))]
         ]
         run = Run(
             **{field.name: getattr(arrival, field.name) for field in fields(Arrival)},
@@ -142,11 +149,15 @@ class RunMarker:
             looping=int(flawed["looping"].sum()),
             cluster_unit=clusters.unit,
             clusters=clusters.count,
-            standard_error=uncertainty[0],
-            sentence_standard_error=uncertainty[1],
+            standard_error=readings[0].standard_error,
+            tallies=metrics.dumps(readings[1:]),
             notes=list(replace(score, rows=rows, **vars(Counts.of(rows))).remarks),
         )
         return Marked(run, np.array([slicing.sums(values) for values in ERROR_RATE.by_utterance(rows)], np.int64))
+
+
+def _measured(rows: pa.Table) -> list[str]:
+    return [name for name in rows.column_names if name in (*COUNT_COLUMNS, "errors") or name.startswith(TASK_PREFIX)]
 
 
 def _digest(data: bytes) -> str:

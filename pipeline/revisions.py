@@ -94,6 +94,7 @@ def define(
         equivalent=list(map(list, normalisation.rules.equivalent)),
         ignore=list(normalisation.rules.ignore),
         script=script_of(references.texts),
+        tasks=settings.testset(name).tasks(store.folder.parent).dumps(),
         utterances=len(references),
         slice_columns=[column for column, _ in slices],
         slice_values=[value for _, value in slices],
@@ -103,7 +104,7 @@ def define(
         speaker_pattern=given.speaker_pattern,
         joined_columns=given.joined_columns,
     )
-    if previous and previous.signature == testset.signature:
+    if previous and (previous.signature, previous.tasks) == (testset.signature, testset.tasks):
         if (testset := replace(testset, definition_id=previous.definition_id)) != previous:
             with store.writing() as writer:
                 writer.put([testset])
@@ -129,11 +130,12 @@ def _check(references: Transcripts, normalisation: Normalisation) -> None:
 
 
 def follow_settings(store: Store, settings: Settings, progress: Progress) -> list[Revision]:
-    """Redefine each test set whose profile, unit or rules, or whose scorer, has changed."""
+    """Redefine each test set whose profile, unit, rules or task metrics, or whose scorer, has changed."""
     revisions = []
     for name, testset in store.testsets().items():
         normalisation = settings.testset(name).normalisation(testset.given_profile, testset.given_unit)
-        if normalisation.signature(testset.revision) != testset.signature:
+        tasks = settings.testset(name).tasks(store.folder.parent).dumps()
+        if (normalisation.signature(testset.revision), tasks) != (testset.signature, testset.tasks):
             given = Given(testset.given_profile, testset.given_unit, testset.speaker_pattern, testset.joined_columns)
             revisions.append(define(store, settings, name, store.references(name, testset.revision), given, progress))
     return revisions

@@ -1,9 +1,13 @@
 """A run: one system's outputs on one test set on one date, scored."""
 
 import datetime
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
+from werwatch.pipeline import metrics
+from werwatch.pipeline.metrics import ERROR_RATE, Reading
 from werwatch.pipeline.scoring.counts import Counts
 from werwatch.pipeline.stats.estimate import Estimate
 
@@ -61,7 +65,8 @@ class Run(Counts, Arrival):
     cluster_unit: str
     clusters: int
     standard_error: float
-    sentence_standard_error: float
+    tallies: str
+    """The readings of all metrics but the error rate, as JSON."""
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -73,20 +78,36 @@ class Run(Counts, Arrival):
     def label(self) -> str:
         return f"{self.date} ({self.version})" if self.version else str(self.date)
 
+    @cached_property
+    def readings(self) -> dict[str, Reading]:
+        """Every metric that was measured, by name, with the error rate first."""
+        own = Reading(replace(ERROR_RATE, label=self.metric), self.errors, self.ref_tokens, self.standard_error)
+        return {reading.metric.name: reading for reading in (own, *metrics.loads(self.tallies))}
+
     @property
     def interval(self) -> tuple[float, float] | None:
         """The error rate's 95% interval, were the clusters drawn afresh."""
-        return self._interval(self.error_rate, self.standard_error, float("inf"))
+        return self.interval_of("error_rate")
 
-    @property
-    def sentence_interval(self) -> tuple[float, float] | None:
-        return self._interval(self.sentence_error_rate, self.sentence_standard_error, 1)
-
-    def _interval(self, rate: float | None, standard_error: float, highest: float) -> tuple[float, float] | None:
-        interval = None if rate is None else Estimate(rate, standard_error, self.clusters - 1).interval
-        return interval and (max(interval[0], 0), min(interval[1], highest))
+    def interval_of(self, metric: str) -> tuple[float, float] | None:
+        reading = self.readings[metric]
+        if (
+            reading.value is None
+            or (interval := Estimate(reading.value, reading.standard_error, self.clusters - 1).interval) is None
+        ):
+            return None
+        is_share = reading.metric.is_score or metric == "sentence_error_rate"
+        return max(interval[0], min(reading.value, 0)), min(
+            interval[1], max(reading.value, 1) if is_share else math.inf
+        )
 
     def as_dict(self) -> dict[str, Any]:
         shown = ("run_id", "testset", "system", "version", "date", "metric", "signature", "scope", "unknown", "notes")
         low, high = self.interval or (None, None)
-        return {name: getattr(self, name) for name in shown} | super().as_dict() | {"ci_low": low, "ci_high": high}
+        values = {name: reading.value for name, reading in self.readings.items()}
+        return (
+            {name: getattr(self, name) for name in shown}
+            | values
+            | super().as_dict()
+            | {"ci_low": low, "ci_high": high}
+        )

@@ -4,28 +4,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from werwatch.pipeline import arrays, formats
+from werwatch.pipeline import arrays, formats, tasks
 from werwatch.pipeline.errors import InputError
 from werwatch.pipeline.formats import segments
 from werwatch.pipeline.formats.source import ReadOptions, Source
 from werwatch.pipeline.formats.transcripts import Transcripts
+from werwatch.pipeline.metrics import Reading
 from werwatch.pipeline.pairing import NoMatchError, Pairing, pair
 from werwatch.pipeline.references import read_references, without_final_blanks
 from werwatch.pipeline.scoring.alignment import Step
 from werwatch.pipeline.scoring.counts import COUNT_COLUMNS, Counts
 from werwatch.pipeline.scoring.scorer import Scorer
+from werwatch.pipeline.tasks.task import NO_TASKS, OUTPUT_PREFIX, Context, Tasks
 from werwatch.pipeline.text.normalisation import NO_RULES, Normalisation, Rules
 from werwatch.pipeline.text.script import script_of
 
 Texts = Sequence[str] | Mapping[str, str]
 
-OUTPUT_PREFIX = "output_"
-"""Marks the columns of metadata that came with the outputs."""
+
+class Power(NamedTuple):
+    power_errors: int
+    spans: int
+    power: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +46,17 @@ class Score(Counts):
     """A row for each reference, in order: `id`, `hyp` (null if missing), the counts, and the outputs' metadata."""
     unknown: pa.Table = field(repr=False)
     """The `id`, `hyp` and metadata of outputs that have no reference. They are not scored."""
+    context: Context = field(repr=False)
+    readings: dict[str, Reading] = field(repr=False)
+    """The task metrics that were asked for, by name."""
+
+    @cached_property
+    def power(self) -> Power:
+        """The errors and spans of the phonetically oriented alignment. Worked out on first use."""
+        from werwatch.pipeline.phonetics.power import totals
+
+        errors, spans = totals(self.context.scorer, self.context.refs, self.context.hyps)
+        return Power(errors, spans, errors / self.ref_tokens if self.ref_tokens else None)
 
     @cached_property
     def signature(self) -> str:
@@ -64,7 +80,8 @@ class Score(Counts):
         return tuple(remarks)
 
     def as_dict(self) -> dict[str, Any]:
-        about = {"metric": self.metric, "signature": self.signature, "notes": list(self.remarks)}
+        about: dict[str, Any] = {"metric": self.metric, "signature": self.signature, "notes": list(self.remarks)}
+        about |= {name: reading.value for name, reading in self.readings.items()}
         return super().as_dict() | {"unknown": len(self.unknown), "unknown_ids": self.unknown_ids[:100]} | about
 
 
@@ -75,7 +92,8 @@ def _some(ids: pa.ChunkedArray) -> str:
 class Marker:
     """References made ready to score any number of outputs."""
 
-    def __init__(self, references: Transcripts, normalisation: Normalisation) -> None:
+    def __init__(self, references: Transcripts, normalisation: Normalisation, wanted: Tasks = NO_TASKS) -> None:
+        self._tasks = wanted
         self.references = references
         self.normalisation = normalisation
         self.script = script_of(references.texts)
@@ -99,13 +117,20 @@ class Marker:
         counted = dict(zip(COUNT_COLUMNS, map(arrays.from_numpy, counts.astype(np.int32)), strict=True))
         counted["errors"] = arrays.from_numpy(counts[1:].sum(axis=0, dtype=np.int32))
         rows = arrays.table(_output_columns(pairing.matched) | {"id": self.references.ids} | counted)
+        context = Context(self._tasks, self.references.table, rows, self.scorer)
+        measured = tasks.measure(context)
         return Score(
             **vars(Counts.of(rows)),
             metric=self.normalisation.metric(self.script),
-            notes=self.references.notes + notes + pairing.notes,
+            notes=self.references.notes + notes + pairing.notes + tuple(context.notes),
             references=self.references,
             normalisation=self.normalisation,
-            rows=rows,
+            rows=context.with_columns(measured),
+            context=context,
+            readings={
+                metric.name: Reading(metric, float(counts.sum()), float(sizes.sum()))
+                for metric, counts, sizes in measured
+            },
             unknown=arrays.table(_output_columns(pairing.unknown)),
         )
 
@@ -120,12 +145,24 @@ def _output_columns(outputs: pa.Table) -> dict[str, pa.ChunkedArray]:
     return {names.get(name, OUTPUT_PREFIX + name): outputs[name] for name in outputs.column_names}
 
 
-def score(refs: Texts, hyps: Texts, *, profile: str = "default", unit: str = "word", rules: Rules = NO_RULES) -> Score:
-    """Score two lists of texts, paired by position, or two dicts from id to text."""
+def score(
+    refs: Texts,
+    hyps: Texts,
+    *,
+    profile: str = "default",
+    unit: str = "word",
+    rules: Rules = NO_RULES,
+    terms: Sequence[str] = (),
+    metrics: bool = False,
+) -> Score:
+    """Score two lists of texts, paired by position, or two dicts from id to text.
+
+    `terms` adds their recall and precision, and `metrics` every other task metric that the texts allow.
+    """
     references, outputs = Transcripts.of(refs, "refs"), Transcripts.of(hyps, "hyps")
     if references.by_line and outputs.by_line and len(references) != len(outputs):
         raise InputError(f"there are {len(references):,} refs but {len(outputs):,} hyps; lists pair by position")
-    return Marker(references, Normalisation(profile, unit, rules)).score(outputs)
+    return Marker(references, Normalisation(profile, unit, rules), Tasks(terms, metrics)).score(outputs)
 
 
 def score_files(
@@ -139,18 +176,24 @@ def score_files(
     hyp_options: ReadOptions | None = None,
     metadata: str | Path | None = None,
     speaker_pattern: str | None = None,
+    terms: Sequence[str] = (),
+    metrics: bool = False,
 ) -> Score:
     """Score a file or folder of outputs against one of references. Without `hyp`, `ref` must hold both."""
-    normalisation = Normalisation(profile, unit, rules)
+    normalisation, wanted = Normalisation(profile, unit, rules), Tasks(terms, metrics)
     references = read_references(ref, ref_options, metadata, speaker_pattern)
     if hyp is None:
         outputs = formats.read(Source(Path(ref), "hyp", hyp_options or ReadOptions(), shares_file=True))
-        return Marker(references, normalisation).score(outputs)
-    return score_against(references, [hyp], normalisation, hyp_options)[0]
+        return Marker(references, normalisation, wanted).score(outputs)
+    return score_against(references, [hyp], normalisation, hyp_options, wanted)[0]
 
 
 def score_against(
-    references: Transcripts, paths: Sequence[str | Path], normalisation: Normalisation, options: ReadOptions | None
+    references: Transcripts,
+    paths: Sequence[str | Path],
+    normalisation: Normalisation,
+    options: ReadOptions | None,
+    wanted: Tasks,
 ) -> list[Score]:
     """Score files against references that, not being a frozen test set, can still be fitted to them."""
     files = [read_outputs(references, path, options) for path in paths]
@@ -162,11 +205,11 @@ def score_against(
             _refuse_unseen_ids(references, outputs)
         references = without_final_blanks(references, max(len(without_final_blanks(outputs)) for outputs in files))
     try:
-        return list(map(Marker(references, normalisation).score, files))
+        return list(map(Marker(references, normalisation, wanted).score, files))
     except NoMatchError:
         if (recordings := segments.by_recording(references)) is None:
             raise
-        return list(map(Marker(recordings, normalisation).score, files))
+        return list(map(Marker(recordings, normalisation, wanted).score, files))
 
 
 def _refuse_unseen_ids(references: Transcripts, outputs: Transcripts) -> None:

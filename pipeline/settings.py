@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, tzinfo
 from fnmatch import fnmatchcase
@@ -19,6 +19,9 @@ from werwatch.pipeline.errors import InputError, NotFoundError, SettingsError
 from werwatch.pipeline.experiments.design import Design
 from werwatch.pipeline.formats.source import ReadOptions
 from werwatch.pipeline.stats.difference import MARGIN
+from werwatch.pipeline.tasks import terms
+from werwatch.pipeline.tasks.task import OwnMetric, Tasks
+from werwatch.pipeline.testset import TestSet
 from werwatch.pipeline.text.normalisation import Normalisation, Rules
 
 FILE_NAME = "werwatch.toml"
@@ -108,6 +111,7 @@ class Policy:
     ceiling: Share | None = None
     sentence_ceiling: Share | None = None
     slices: tuple[str, ...] | None = None
+    metrics: tuple[str, ...] | None = None
     min_coverage: Share = 0.98
     late_after_days: Annotated[int, Field(ge=0)] | None = None
 
@@ -126,16 +130,37 @@ class SystemSettings(_Checked):
 
 
 @dataclass(frozen=True)
+class MetricSettings:
+    function: Annotated[str, Field(pattern=r"^.+\.py:\w+$")]
+    higher_is_better: bool = False
+
+
+@dataclass(frozen=True)
 class TestSetSettings(SystemSettings):
     profile: str | None = None
     unit: str | None = None
     equivalent: tuple[tuple[str, ...], ...] = ()
     ignore: tuple[str, ...] = ()
+    terms: str | tuple[str, ...] = ()
+    automatic_metrics: bool = True
+    metrics: dict[Annotated[str, Field(pattern=r"^\w+$")], MetricSettings] = field(default_factory=dict)
     systems: dict[str, SystemSettings] = field(default_factory=dict)
 
     def check(self) -> None:
         super().check()
         self.normalisation("default", "word")
+
+    def tasks(self, workspace: Path) -> Tasks:
+        """A metric whose file cannot be read fails as one that raises does, without holding up the runs."""
+        own = []
+        for name, metric in self.metrics.items():
+            try:
+                source = (workspace / metric.function.rpartition(":")[0]).read_text("utf-8-sig")
+            except (OSError, UnicodeDecodeError) as error:
+                source = f"raise OSError({str(error)!r})"
+            own.append(OwnMetric(f"own_{name}", metric.function, source, metric.higher_is_better))
+        listed = terms.read(workspace / self.terms) if isinstance(self.terms, str) else self.terms
+        return Tasks(listed, self.automatic_metrics, tuple(own))
 
     def normalisation(self, profile: str, unit: str) -> Normalisation:
         """These settings laid over the profile and unit that the test set was added with."""
@@ -195,6 +220,35 @@ class Settings:
             raise NotFoundError(f"there is no [experiments.{name}] in {FILE_NAME}")
         return self.experiments[name]
 
+    def idle_keys(self, testsets: Sequence[TestSet], series: Sequence[tuple[str, str]]) -> list[str]:
+        """A sentence for each setting that names something the workspace does not have, which is usually a typo."""
+        names, columns = (
+            {each.name.casefold() for each in testsets},
+            {column for each in testsets for column in each.slice_columns},
+        )
+        idle = [f"[testsets.{name}] names no test set" for name in self.testsets if name.casefold() not in names]
+        idle += [
+            f"[jobs.{name}] names no test set" for name, job in self.jobs.items() if job.testset.casefold() not in names
+        ]
+        if series:
+            idle += [
+                f"[systems.{name}] names no system"
+                for name in self.systems
+                if name not in {system for _, system in series}
+            ]
+            idle += [
+                f"[channels.{name}] matches no series"
+                for name, channel in self.channels.items()
+                if not any(channel.follows(*each) for each in series)
+            ]
+            watched = {column for each in series for column in self.policy(*each).slices or ()}
+            idle += [
+                f'alerts.slices has "{column}", by which no test set is sliced' for column in sorted(watched - columns)
+            ]
+        if self.schedule.digest and not any(channel.digest for channel in self.channels.values()):
+            idle.append("schedule.digest is set, but no channel has digest = true")
+        return [f"in {FILE_NAME}, {sentence}" for sentence in idle]
+
     def _layers(self, testset: str, system: str) -> list[SystemSettings]:
         """From the most general to the most particular."""
         own = self.testset(testset)
@@ -240,7 +294,7 @@ def parse(tables: dict[str, Any], within: str = "") -> Settings:
     try:
         settings = _ADAPTER.validate_python(tables)
     except ValidationError as error:
-        fault = error.errors()[0]
+        fault = min(error.errors(), key=lambda each: each["type"] != "unexpected_keyword_argument")
         key = within + ".".join(map(str, fault["loc"]))
         if fault["type"] != "unexpected_keyword_argument":
             message = fault["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list in [brackets]")

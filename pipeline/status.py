@@ -4,6 +4,7 @@ import json
 import os
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -23,6 +24,8 @@ class Status:
     stopped: bool = False
     schedule: dict[str, str] = field(default_factory=dict)
     """When each of its tasks next runs."""
+    task_faults: list[str] = field(default_factory=list)
+    """What is stopping its other tasks, such as a mistake in the settings."""
     last_pass: float = 0
     by_hand: bool = False
     """Whether the last pass was a `werwatch run`, as from cron, and not the scheduler's."""
@@ -37,6 +40,8 @@ class Status:
     def trouble(self) -> str | None:
         if self.fault:
             return f"The pipeline is failing: {self.fault}"
+        if self.task_faults and self.is_running:
+            return f"The scheduler has a fault: {self.task_faults[0]}"
         last = max(self.beat, self.last_pass)
         if (
             self.is_running
@@ -58,8 +63,11 @@ def read(folder: Path) -> Status:
     return Status(**facts)
 
 
-def record_beat(folder: Path, schedule: dict[str, str], stopped: bool = False) -> None:
-    _write(folder / "scheduler.json", {"beat": time.time(), "schedule": schedule, "stopped": stopped})
+def record_beat(folder: Path, schedule: dict[str, str], faults: Sequence[str] = (), stopped: bool = False) -> None:
+    _write(
+        folder / "scheduler.json",
+        {"beat": time.time(), "schedule": schedule, "task_faults": faults, "stopped": stopped},
+    )
 
 
 def record_pass(folder: Path, by_hand: bool, fault: str | None) -> None:

@@ -25,6 +25,8 @@ class TestSet:
     equivalent: list[list[str]]
     ignore: list[str]
     script: Script
+    tasks: str
+    """The `Tasks` that its runs are measured on, as JSON."""
     utterances: int
     slice_columns: list[str]
     slice_values: list[str]

@@ -41,3 +41,12 @@ def clipped(text: str, length: int = 80) -> str:
 def is_figure(cell: str) -> bool:
     """Whether a table's cell belongs in a column that lines up on the right."""
     return bool(re.fullmatch(r"(?:(?:< |[-+])?[\d,.]+[%=]?(?: to [-+]?[\d.]+%?)?|n/a|unknown)?", cell))
+
+
+def confusion(ref: str, hyp: str) -> str:
+    return f"{ref or '(nothing)'} → {hyp or '(nothing)'}"
+
+
+def joined(tokens: Sequence[str]) -> str:
+    """Tokens as text, with no spaces between Chinese characters."""
+    return re.sub(r"(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])", "", " ".join(tokens))

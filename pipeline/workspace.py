@@ -10,19 +10,21 @@ from typing import Self
 
 import pyarrow as pa
 
-from werwatch.pipeline import revisions, settings
+from werwatch.pipeline import jobs, revisions, settings
 from werwatch.pipeline.alerts import judge
 from werwatch.pipeline.alerts.desk import Desk
 from werwatch.pipeline.alerts.incident import Incident
 from werwatch.pipeline.alerts.ledger import Change
 from werwatch.pipeline.analysis import overview, selection
 from werwatch.pipeline.analysis.comparison import Comparison
+from werwatch.pipeline.analysis.errors import Errors
 from werwatch.pipeline.analysis.leaderboard import Leaderboard, leaderboard
 from werwatch.pipeline.analysis.utterances import Utterances
 from werwatch.pipeline.dates import parse_date
 from werwatch.pipeline.errors import InputError, NotFoundError
 from werwatch.pipeline.experiments import stored, traffic
 from werwatch.pipeline.experiments.analysis import Result
+from werwatch.pipeline.feedback.box import Box
 from werwatch.pipeline.formats.source import ReadOptions
 from werwatch.pipeline.formats.transcripts import Transcripts
 from werwatch.pipeline.inbox import Inbox, InboxRecord
@@ -30,7 +32,7 @@ from werwatch.pipeline.intake import InboxReader, Intake
 from werwatch.pipeline.marking import RunMarker, add_runs
 from werwatch.pipeline.references import read_references, with_metadata, with_speakers, without_final_blanks
 from werwatch.pipeline.revisions import Given, Progress, Revision, silently
-from werwatch.pipeline.run import Arrival, Run
+from werwatch.pipeline.run import Arrival, Run, Series
 from werwatch.pipeline.scores import Texts
 from werwatch.pipeline.settings import Settings
 from werwatch.pipeline.stats.difference import MARGIN
@@ -105,10 +107,15 @@ class Workspace:
         """What people do with incidents."""
         return Desk(self.store, self.settings)
 
+    @property
+    def feedback(self) -> Box:
+        """Users' corrections and complaints."""
+        return Box(self.store, self.add_testset)
+
     def add_testset(
         self,
         name: str,
-        references: str | Path | Texts,
+        references: str | Path | Texts | Transcripts,
         *,
         metadata: str | Path | None = None,
         profile: str | None = None,
@@ -132,7 +139,7 @@ class Workspace:
             if isinstance(references, str | Path):
                 read = without_final_blanks(read_references(references, options))
             else:
-                read = Transcripts.of(references, "references")
+                read = references if isinstance(references, Transcripts) else Transcripts.of(references, "references")
             joined = with_metadata(read, Path(metadata), options) if metadata else read
             if previous and not metadata:
                 joined = revisions.carry_metadata(self.store, previous, read)
@@ -188,16 +195,15 @@ class Workspace:
             try:
                 revised = revisions.follow_settings(self.store, current, progress)
                 stored.follow_settings(self.store, current)
-                intake = InboxReader(self.store, current, Inbox(self.path, current.inbox)).read(
-                    settle_seconds, progress
-                )
+                running = [job for name, job in current.jobs.items() if jobs.is_running(self.path, name)]
+                decoding = {
+                    Series(found.name, job.system) for job in running if (found := self._find_testset(job.testset))
+                }
+                intake = InboxReader(self.store, current, self.inbox).read(settle_seconds, decoding, progress)
             finally:
                 # An inbox that has vanished must still make its series late.
                 changes = judge.judge(self.store, current, today or current.today())
-        unused = [name for name in current.testsets if not self._find_testset(name)]
-        return Report(
-            revised, intake, changes, [f"[testsets.{name}] in werwatch.toml names no test set" for name in unused]
-        )
+        return Report(revised, intake, changes, current.idle_keys(self.testsets(), list(self.store.judged())))
 
     def testsets(self) -> list[TestSet]:
         return list(self.store.testsets().values())
@@ -220,6 +226,14 @@ class Workspace:
         for run in self.store.all(Run, run_id=run_id):
             return Utterances(self.store, run)
         raise NotFoundError(f"there is no run {run_id}; `werwatch runs` lists them")
+
+    def find_run(self, testset: str, selector: str) -> Run:
+        """The latest run that `system`, `system@version`, `system@date` or `run:ID` means."""
+        return selection.require(self.store, self.testset(testset).name, selector).runs[-1]
+
+    def errors(self, run_id: int) -> Errors:
+        """What there is to fix in a run."""
+        return Errors.of_run(self.store, self.utterances(run_id))
 
     def compare(self, testset: str, base: str, new: str, *, margin: float = MARGIN) -> Comparison:
         """Each side is `system@version`, `system@date`, `run:ID`, or `system` for its latest run."""

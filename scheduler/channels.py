@@ -16,7 +16,7 @@ _MOST_BYTES = 1900
 
 # Every service has markup of its own, and most read some of it even in plain text. Look-alikes are safe in all.
 _LOOK_ALIKES = str.maketrans("@<>[]*`~#&|\\", "＠‹›［］＊ˋ～＃＆｜＼")
-_EMPHASIS_OR_ADDRESS = re.compile(r"(?<![^\W_])_|_(?![^\W_])|:(?=\S*[:/])|(?<=www)\.")
+_EMPHASIS_OR_ADDRESS = re.compile(r"(?<![^\W_])_|_(?![^\W_])|:(?=\S*[:/])|(?<=www)\.|\.(?=[A-Za-z]{2,}/)")
 
 # Both libraries log the URLs that they call.
 for library in ("apprise", "urllib3"):

@@ -8,9 +8,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
-from werwatch.pipeline import Run, Workspace
+from werwatch.pipeline import Run, Workspace, jobs
 from werwatch.pipeline.alerts import judge
 from werwatch.pipeline.errors import InputError, NotFoundError
 from werwatch.pipeline.jobs import JobRun
@@ -26,19 +26,25 @@ def run_job(workspace: Workspace, name: str, stopping: threading.Event | None = 
     if (job := settings.jobs.get(name)) is None:
         raise NotFoundError(f"there is no [jobs.{name}] in werwatch.toml")
     testset, day, started = workspace.testset(job.testset).name, settings.today(), now()
-    log = Path("logs", name, f"{started:%Y-%m-%dT%H%M%S}Z.log")
+    log = (jobs.folder_of(workspace.path, name) / f"{started:%Y-%m-%dT%H%M%S}Z.log").relative_to(workspace.path)
+    stopping = stopping or threading.Event()
     values = {"{date}": str(day), "{inbox}": str(workspace.inbox.root)}
     command = list(job.command)
     for field, value in values.items():
         command = [argument.replace(field, value) for argument in command]
     try:
-        with FileLock(workspace.path / log.parent / ".lock", timeout=0):
-            failure = _run(command, job, workspace.path, log, _environment(settings), stopping or threading.Event())
+        with jobs.lock_of(workspace.path, name, timeout=1):
+            unfinished(workspace, name).touch()
+            failure = _run(command, job, workspace.path, log, _environment(settings), stopping)
     except Timeout:
         raise InputError(f'the job "{name}" is already running') from None
     seconds = (now() - started).total_seconds()
+    if stopping.wait(settings.inbox.settle_seconds):
+        raise InterruptedError
     try:
-        workspace.run()
+        workspace.run(settle_seconds=settings.inbox.settle_seconds)
+        if not any(run.date == day or run.ingested_at >= started for run in workspace.runs(testset, job.system)):
+            failure = failure or "ended well, but left no run in the inbox"
     finally:
         with workspace.store.scoring_lock():
             with workspace.store.writing() as writer:
@@ -56,7 +62,13 @@ def run_job(workspace: Workspace, name: str, stopping: threading.Event | None = 
                 )
                 writer.put([record])
             judge.judge(workspace.store, settings)
+    unfinished(workspace, name).unlink(missing_ok=True)
     return record
+
+
+def unfinished(workspace: Workspace, name: str) -> Path:
+    """A mark that is there from a job's start until its outcome is recorded."""
+    return jobs.folder_of(workspace.path, name) / ".unfinished"
 
 
 def _environment(settings: Settings) -> dict[str, str]:
@@ -85,8 +97,8 @@ def _run(
                 stderr=file,
                 start_new_session=True,
             )
-    except OSError as error:
-        return f"could not be started ({error.strerror})"
+    except (OSError, ValueError) as error:
+        return f"could not be started ({error})"
     deadline = time.monotonic() + job.timeout_seconds
     try:
         while (code := process.poll()) is None:

@@ -1,6 +1,7 @@
 """Empties the outbox. A notice is marked only after it is sent, so a crash can repeat one but never lose one."""
 
 import hashlib
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
@@ -17,6 +18,7 @@ from werwatch.scheduler import channels
 from werwatch.scheduler.channels import DeliveryError
 
 _LONGEST_WAIT_SECONDS = 3600
+_FAILURES_A_PASS = 3
 
 
 def deliver(workspace: Workspace) -> list[str]:
@@ -40,25 +42,30 @@ def deliver_on(workspace: Workspace, name: str) -> str | None:
 
 def _send_due(workspace: Workspace, name: str, channel: ChannelSettings) -> str | None:
     """An incident's notices keep their order, but one that a service will never take holds up no others."""
-    held = set()
+    queues: dict[int, list[Notice]] = defaultdict(list)
     for notice in workspace.store.all(Notice, channel=name):
-        if notice.sent_at or notice.incident_id in held:
-            continue
-        if notice.due_at > now():
-            held.add(notice.incident_id)
-            continue
-        tried = replace(notice, attempts=notice.attempts + 1)
-        try:
-            channels.send(channel, notice)
-            tried = replace(tried, sent_at=now(), error=None)
-        except DeliveryError as error:
-            wait = min(channel.retry_seconds * 2 ** min(notice.attempts, 20), _LONGEST_WAIT_SECONDS)
-            tried = replace(tried, due_at=now() + timedelta(seconds=wait), error=str(error))
-        with workspace.store.writing() as writer:
-            writer.put([tried])
-        if tried.error:
-            return f'channel "{name}" failed, and will be tried again: {tried.error}'
-    return None
+        if not notice.sent_at:
+            queues[notice.incident_id or -notice.notice_id].append(notice)
+    errors: list[str] = []
+    for queue in sorted(queues.values(), key=lambda queue: queue[0].attempts):
+        for notice in queue if queue[0].due_at <= now() and len(errors) < _FAILURES_A_PASS else []:
+            if error := _attempt(workspace, channel, notice):
+                errors.append(error)
+                break
+    return f'channel "{name}" failed, and will be tried again: {errors[0]}' if errors else None
+
+
+def _attempt(workspace: Workspace, channel: ChannelSettings, notice: Notice) -> str | None:
+    tried = replace(notice, attempts=notice.attempts + 1)
+    try:
+        channels.send(channel, notice)
+        tried = replace(tried, sent_at=now(), error=None)
+    except DeliveryError as error:
+        wait = min(channel.retry_seconds * 2 ** min(notice.attempts, 20), _LONGEST_WAIT_SECONDS)
+        tried = replace(tried, due_at=now() + timedelta(seconds=wait), error=str(error))
+    with workspace.store.writing() as writer:
+        writer.put([tried])
+    return tried.error
 
 
 def try_channels(workspace: Workspace, only: str | None = None) -> dict[str, str | None]:

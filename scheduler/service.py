@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import UTC, datetime, tzinfo
 from functools import partial
 from typing import Any, Self
@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from werwatch.pipeline import Workspace, cron, status
 from werwatch.pipeline.alerts import outbox
 from werwatch.pipeline.alerts.notice import Notice
-from werwatch.pipeline.errors import SettingsError, WerwatchError
+from werwatch.pipeline.errors import WerwatchError
 from werwatch.pipeline.jobs import JobRun
 from werwatch.pipeline.settings import Settings
 from werwatch.scheduler import cycle, decoding, delivery, monitoring
@@ -90,14 +90,19 @@ class Service:
         with self._beating:
             if self._stopping.is_set():
                 return
-            with suppress(SettingsError):  # the pipeline reports it, and the last good schedule stands
-                if (settings := self._workspace.settings) != self._settings:
-                    self._plan(settings)
-                    self._settings = settings
+            self._attempt("settings", self._follow_settings)
             zone = (self._settings or Settings()).schedule.zone
             listed = [task for task in self._scheduler.get_jobs() if not task.id.startswith(_UNLISTED)]
             schedule = {task.id: f"{task.next_run_time.astimezone(zone):%Y-%m-%d %H:%M:%S} {zone}" for task in listed}
-            status.record_beat(self._workspace.store.folder, schedule)
+            faults = [fault for name, fault in self._faults.copy().items() if name not in ("heartbeat", "pipeline")]
+            status.record_beat(self._workspace.store.folder, schedule, faults)
+
+    def _follow_settings(self) -> None:
+        """If they cannot be read, the last good schedule stands."""
+        if (settings := self._workspace.settings) != self._settings:
+            self._faults.clear()
+            self._plan(settings)
+            self._settings = settings
 
     def _plan(self, settings: Settings) -> None:
         workspace, schedule = self._workspace, settings.schedule
@@ -118,6 +123,8 @@ class Service:
             self._add("heartbeat", self._send_heartbeat, IntervalTrigger(seconds=_HEARTBEAT_SECONDS), at_once=True)
         for name, job in settings.jobs.items():
             starts = [each.started_at for each in workspace.store.all(JobRun, job=name)]
+            if decoding.unfinished(workspace, name).exists():
+                starts = [datetime(2000, 1, 1)]  # it was cut short, so it is as good as missed
             self._add_cron(f"job {name}", partial(self._decode, name), Crontab(job.cron, schedule.zone), starts)
         if schedule.digest:
             sendings = [notice.created_at for notice in workspace.store.all(Notice, action="digest")]

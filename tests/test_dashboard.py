@@ -48,9 +48,9 @@ def test_the_trend_shows_each_view_and_marks_versions(page, demo_url):
     expect(page.locator(".mark-text.role-mark text")).to_have_text(
         ["v1.1", "v1.2", "v1.1", "v1.3", "Note: Language model retrained", re.compile("Fired at")]
     )
-    page.get_by_text("S, D and I").click()
+    choose(page, "Show", "S, D and I")
     expect(points(page)).to_have_count(270)
-    page.get_by_text("SER", exact=True).first.click()
+    choose(page, "Show", "SER")
     choose(page, "System", "streaming")
     expect(points(page)).to_have_count(89)
 
@@ -90,6 +90,7 @@ def test_users_text_stays_text(page, workspace):
             ("compare", ".diff"),
             ("leaderboard", ".answer"),
             ("alerts", ".callout"),
+            ("errors", ".diff"),
         ]:
             page.goto(f"{url}/{path}")
             expect(page.locator(shown).first).to_contain_text("**b**")
@@ -146,3 +147,25 @@ def test_an_incident_is_explained_acted_on_and_leads_to_its_comparison(page, wor
         workspace.run()
         page.get_by_role("link", name="Pipeline").click()
         expect(page.get_by_text("calls/asr/latest.txt: the path does not match")).to_be_visible()
+
+
+def test_errors_lead_to_their_utterances_and_sounds(page, demo_url):
+    page.goto(f"{demo_url}/errors?testset=mandarin-simulated&system=conformer")
+    expect(page.locator(".answer")).to_contain_text("the largest share is language model")
+    expect(points(page)).to_have_count(60)
+    page.get_by_test_id("stDataFrame").click(position={"x": 80, "y": 88})
+    expect(page.get_by_text(re.compile("with: acoustics"))).to_be_visible()
+    choose(page, "Show", "Sounds")
+    expect(page.locator(".mark-rect.role-mark")).to_have_count(2)
+    page.goto(f"{demo_url}/utterances?testset=mandarin-simulated&system=conformer&alignment=sound")
+    expect(page.locator(".diff").first).to_contain_text(re.compile(r"[a-z]+[1-5]"))
+    page.goto(f"{demo_url}/trends?testset=mandarin-simulated&system=conformer&view=term_recall")
+    expect(page.locator(".answer")).to_contain_text("Term recall")
+
+
+def test_feedback_is_promoted_from_its_page(page, workspace, write):
+    workspace.feedback.add(write("a.csv", "recognised,meant\ngo to leads,go to Leeds\n"))
+    with serving(workspace) as url:
+        page.goto(f"{url}/feedback")
+        page.get_by_role("button", name="Add their corrections").click()
+        expect(page.locator(".answer")).to_have_text("Users corrected 1 term; no test set covers 0 of them.")

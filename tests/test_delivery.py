@@ -29,9 +29,10 @@ def hook(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            if server.code == 200:
+            code = 400 if b"poison" in body else server.code
+            if code == 200:
                 server.received.append(json.loads(body or "null"))
-            self.send_response(server.code)
+            self.send_response(code)
             self.end_headers()
 
         do_GET = do_POST  # noqa: N815
@@ -115,6 +116,16 @@ def test_no_notice_is_lost_through_an_outage_and_a_restart(workspace, hook, mail
     assert "base=run:3&new=run:4" in mail.received[0].get_body(("plain",)).get_content()
     for file in (log, *workspace.path.rglob("*.*")):
         assert SECRET.encode() not in file.read_bytes(), file
+
+
+def test_a_refused_notice_holds_up_no_other_and_a_closing_is_announced(workspace, hook):
+    configure(workspace, HOOK)
+    for system in ("a-poison", "b"):
+        recent(workspace, [300, 300, 400], start=3, system=system)
+    assert "HTTP 400" in run(workspace).stdout
+    workspace.alerts.close(2, "known")
+    run(workspace)
+    assert [(each["event"], each["incident"]["system"]) for each in hook.received] == [("opened", "b"), ("closed", "b")]
 
 
 def test_old_history_sends_nothing_until_it_is_news(workspace, hook):

@@ -37,6 +37,8 @@ def folder(tmp_path, write, monkeypatch):
         "id,arm,user,ref,hyp\n"
         + "".join(f"u{n},{'ab'[n % 2]},p{n},turn on,{'turn' if n % 3 else 'burn'} on\n" for n in range(40)),
     )
+    write("corrections.csv", "recognised,meant\ngo to leads,go to Leeds\n")
+    write("terms.txt", "lamp\n")
     monkeypatch.chdir(tmp_path)
     cli("testset", "add", "calls", "ref.txt", "--metadata", "conditions.csv")
     return tmp_path

@@ -169,5 +169,5 @@ def test_settings_for_a_test_set_match_in_any_case_or_are_reported(workspace):
     report = play(workspace, [0])
     assert (workspace.runs()[0].ref_tokens, report.warnings) == (
         1600,
-        ["[testsets.cals] in werwatch.toml names no test set"],
+        ["in werwatch.toml, [testsets.cals] names no test set"],
     )

@@ -168,3 +168,77 @@ def test_a_backtest_changes_nothing(workspace):
     assert outcomes("--set", "min_errors=500") == [(str(day(10)), "lost")]
     assert "did you mean" in cli("-w", workspace.path, "backtest", "--set", "flor=1", code=2).stderr
     assert workspace.version == before
+
+
+def lacking(count, errors=300):
+    return dict(list(outputs(errors).items())[count:])
+
+
+@pytest.mark.parametrize(
+    ("before", "start", "after", "state"),
+    [
+        ([340], 4, [600], "open"),
+        ([400], 5, [330, 330, 400], "open"),
+        ([400], 5, [330, 330, 330], "closed"),
+        ([400, 400], 3, [330], "closed"),
+        ([lacking(6)], 5, [lacking(190)], "open"),
+        ([lacking(6)], 5, [lacking(7)], "closed"),
+        ([lacking(6)], 5, ["x9 nobody asked"], "open"),
+    ],
+    ids=[
+        "a worse rerun",
+        "a relapse",
+        "a partial fix",
+        "a backfill",
+        "a worse crash",
+        "the same crash",
+        "another fault",
+    ],
+)
+def test_what_opens_a_closed_incident_again(workspace, before, start, after, state):
+    play(workspace, [300] * 4 + before)
+    workspace.alerts.close(1, "known")
+    for n, each in enumerate(after, start):
+        play(workspace, [each], start=n)
+    assert states(workspace) == [state]
+
+
+def test_a_few_missing_outputs_hide_no_large_rise(workspace):
+    play(workspace, [300] * 3 + [lacking(2, 900)])
+    assert {incident.kind for incident in workspace.incidents()} == {"data", "regression"}
+
+
+def test_accepted_missing_outputs_are_not_then_a_regression(workspace):
+    play(workspace, [300] * 3 + [lacking(8)])
+    workspace.alerts.accept(1)
+    play(workspace, [lacking(8)], start=4)
+    assert workspace.incidents() == []
+
+
+def test_only_the_latest_level_is_accepted_and_a_slight_correction_keeps_it(workspace):
+    play(workspace, [100] * 4 + [200] * 5 + [120])
+    workspace.alerts.accept(1)
+    play(workspace, [119, 120], start=9)
+    assert states(workspace) == ["accepted"]
+    play(workspace, [180], start=11)
+    assert states(workspace) == ["accepted", "open"]
+
+
+def test_an_acknowledgement_survives_a_split_and_a_file_rewritten_in_place(workspace):
+    play(workspace, [300] * 3)
+    play(workspace, [400], start=5)
+    workspace.alerts.acknowledge(1)
+    for n, each in [(3, 400), (4, 300), (5, lacking(100)), (5, 400)]:
+        play(workspace, [each], start=n)
+    assert [(each.incident_id, each.state, each.opened_on) for each in workspace.incidents()] == [
+        (1, "acknowledged", day(5))
+    ]
+
+
+def test_a_rollback_on_the_same_day_resolves_and_a_mistyped_date_does_not(workspace):
+    today = date.today()
+    for when, errors, version in [(-2, 300, "v1"), (-1, 300, "v1"), (90, 300, "v1"), (0, 400, "v2")]:
+        workspace.ingest(outputs(errors), testset="calls", system="asr", version=version, date=today + timedelta(when))
+    assert states(workspace) == ["open"]
+    workspace.ingest(outputs(300), testset="calls", system="asr", version="v1")
+    assert states(workspace) == ["resolved"]

@@ -12,8 +12,8 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from browser import unused_port
-from support import REFS, cli, cli_json, configure, kaldi, play, wait_for
-from werwatch.pipeline import cron, status
+from support import REFS, cli, cli_json, configure, drop, kaldi, play, wait_for
+from werwatch.pipeline import cron, jobs, status
 from werwatch.pipeline.errors import SettingsError
 from werwatch.pipeline.jobs import JobRun
 from werwatch.scheduler.service import Crontab, Service
@@ -60,7 +60,8 @@ def test_a_bad_schedule_names_its_key(workspace, toml, message):
 def job(workspace, script, more=""):
     command = json.dumps([sys.executable, "-c", script, "{inbox}/calls/asr/{date}.txt", "$(not a shell)"])
     configure(
-        workspace, f'[jobs.nightly]\ncommand = {command}\ncron = "@daily"\ntestset = "calls"\nsystem = "asr"\n{more}'
+        workspace,
+        f'[inbox]\nsettle_seconds = 0\n[jobs.nightly]\ncommand = {command}\ncron = "@daily"\ntestset = "calls"\nsystem = "asr"\n{more}',
     )
 
 
@@ -83,6 +84,16 @@ def test_a_job_s_failure_is_a_data_incident_that_its_success_resolves(workspace,
     assert ([run.date for run in workspace.runs()], workspace.incidents()) == ([date.today()], [])
 
 
+def test_a_job_s_files_wait_for_it_and_one_that_leaves_none_has_failed(workspace):
+    job(workspace, "pass")
+    drop(workspace, "2025-03-01.txt", REFS)
+    with jobs.lock_of(workspace.path, "nightly"):
+        assert len(workspace.run().intake.waiting) == 1
+    workspace.run()
+    time.sleep(1)
+    assert "left no run" in cli_json("-w", workspace.path, "job", "nightly", code=2)["failure"]
+
+
 def test_a_timeout_ends_the_command_and_its_children(workspace):
     child = "import time, pathlib; time.sleep(1.5); pathlib.Path('survived').touch()"
     job(
@@ -96,7 +107,7 @@ def test_a_timeout_ends_the_command_and_its_children(workspace):
 
 
 def test_a_missed_job_is_caught_up_and_a_stop_does_not_wait_for_one(workspace):
-    job(workspace, "pass")
+    job(workspace, DECODE)
     cli("-w", workspace.path, "job", "nightly")
     with workspace.store.writing() as writer:
         writer.put([replace(each, started_at=each.started_at - timedelta(days=2)) for each in writer.all(JobRun)])

@@ -19,7 +19,7 @@ def show() -> None:
     )
     active, unseen = sum(each.is_active for each in found), sum(each.state == "open" for each in found)
     text.answer(
-        f"{plural(active, 'open incident')}, {unseen} not yet acknowledged." if active else "No incident is open."
+        f"{plural(active, 'open incident')}, {unseen} waiting for somebody." if active else "No incident is open."
     )
     by_id = {str(each.incident_id): each for each in found}
     if (linked := st.query_params.get("incident", "")).isdecimal() and len(linked) < 10:

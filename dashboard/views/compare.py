@@ -84,6 +84,7 @@ def _show_verdict(comparison: Comparison) -> None:
     with right:
         text.table(reports.totals(comparison))
         text.aside(reports.outcomes(comparison))
+    text.table(reports.task_metrics(comparison))
     checks = st.expander("Cross-checks", on_change="rerun")
     if checks.open:
         checks.text("\n".join(reports.cross_checks(comparison)))
@@ -100,6 +101,7 @@ def _show_changes(comparison: Comparison) -> None:
     if not comparison.confusions:
         return
     st.subheader("What changed", anchor=False)
+    st.text(comparison.cause_that_moved)
     for column, rising in zip(st.columns(2, gap="large"), (True, False), strict=True):
         with column:
             text.table(reports.confusions(comparison, 8, rising))

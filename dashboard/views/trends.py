@@ -11,12 +11,13 @@ def show() -> None:
     headline = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         trend = navigation.choose_series()
-        view = navigation.switch("Show", "view", {"rate": trend.latest.metric, "ser": "SER", "edits": "S, D and I"})
+        labels = [(name, metric.label) for name, metric in trend.metrics.items()]
+        view = navigation.select("Show", "view", dict([*labels[:2], ("edits", "S, D and I"), *labels[2:]]))
         with_interval = st.toggle("95% interval", value=True, disabled=view == "edits", help=_interval_help(trend))
     with headline:
-        text.answer(_answer(trend))
+        text.answer(_answer(trend, view if view in trend.latest.readings else "error_rate"))
 
-    chart = charts.edit_chart(trend) if view == "edits" else charts.rate_chart(trend, view == "ser", with_interval)
+    chart = charts.edit_chart(trend) if view == "edits" else charts.rate_chart(trend, view, with_interval)
     clicked = st.altair_chart(chart, on_select="rerun", selection_mode=charts.PICK, alt="The series' errors by date")
     if picks := clicked["selection"].get(charts.PICK):
         navigation.go("utterances", **trend.series._asdict(), run=picks[0]["run_id"])
@@ -63,14 +64,14 @@ def _show_notes(trend: Trend) -> None:
                 st.rerun()
 
 
-def _answer(trend: Trend) -> str:
-    run = trend.latest
-    sentence = f"{trend.series}: {run.metric} {percent(run.error_rate)} on {run.date}"
-    if trend.baseline is None or run.error_rate is None:
-        return f"{sentence}, with no baseline yet."
-    if percent(run.error_rate) == percent(trend.baseline):
+def _answer(trend: Trend, metric: str) -> str:
+    reading, baseline = trend.latest.readings[metric], trend.judgements[-1].baseline_of(metric)
+    sentence = f"{trend.series}: {reading.metric.label} {percent(reading.value)} on {trend.latest.date}"
+    if baseline is None or reading.value is None:
+        return f"{sentence}, with no baseline yet." if reading.metric.is_watched else f"{sentence}."
+    if percent(reading.value) == percent(baseline):
         return f"{sentence}, level with its baseline."
-    return f"{sentence}, {relative(run.error_rate, trend.baseline)} against a baseline of {percent(trend.baseline)}."
+    return f"{sentence}, {relative(reading.value, baseline)} against a baseline of {percent(baseline)}."
 
 
 def _interval_help(trend: Trend) -> str:

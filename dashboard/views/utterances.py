@@ -1,5 +1,6 @@
 """One run's utterances as diffs, and one utterance through time."""
 
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -7,7 +8,10 @@ import streamlit as st
 
 from werwatch.dashboard import data, diff, navigation, text
 from werwatch.pipeline.analysis.utterances import FILTERS, Utterances
+from werwatch.pipeline.scoring.alignment import Step
 from werwatch.pipeline.wording import listed, percent, plural
+
+Draw = Callable[[Sequence[Step], str], None]
 
 _ORDERS = {"errors": "Most errors", "error_rate": "Highest error rate", "ref_tokens": "Longest", "id": "Id"}
 _FILTERS = {name: f"With {name}" for name in FILTERS} | {
@@ -22,10 +26,9 @@ _MOST_CHANGES = 30
 def show() -> None:
     headline = st.container()
     with st.container(horizontal=True):
-        trend = navigation.choose_series()
-        run_id = navigation.select("Run", "run", {str(run.run_id): run.label for run in trend.runs[::-1]})
-    utterances = data.utterances(int(run_id))
-    run = utterances.run
+        run = navigation.choose_run()
+        by_sound = navigation.switch("Align by", "alignment", {"words": "Words", "sound": "Sound"}) == "sound"
+    utterances, draw = data.utterances(run.run_id), diff.show_sounds if by_sound else diff.show_words
     edits = listed([plural(getattr(run, f"{edit}s"), edit) for edit in ("substitution", "deletion", "insertion")])
     with headline:
         text.answer(
@@ -35,12 +38,12 @@ def show() -> None:
     for note in run.notes:
         text.aside(f"Note: {note}")
     if utterance_id := st.query_params.get("id"):
-        _show_history(utterances, utterance_id)
+        _show_history(utterances, utterance_id, draw)
     else:
-        _show_list(utterances)
+        _show_list(utterances, draw)
 
 
-def _show_list(utterances: Utterances) -> None:
+def _show_list(utterances: Utterances, draw: Draw) -> None:
     slices = {str(each): each for each in utterances.testset.slices}
     with st.container(horizontal=True):
         search = navigation.search("Search", "search", "Words or an id")
@@ -57,7 +60,7 @@ def _show_list(utterances: Utterances) -> None:
     )
     for place, row in enumerate(found[(page - 1) * size : page * size].to_pylist()):
         with listing.container(border=True, horizontal=True, wrap=False):
-            diff.show({"Output": utterances.align(row["ref"], row["hyp"])}, _caption(utterances, row))
+            draw(utterances.align(row["ref"], row["hyp"]), _caption(utterances, row))
             st.button(
                 "History",
                 f"history-{place}",
@@ -74,7 +77,7 @@ def _caption(utterances: Utterances, row: dict[str, Any]) -> str:
     return "  ·  ".join([row["id"], errors, *metadata])
 
 
-def _show_history(utterances: Utterances, utterance_id: str) -> None:
+def _show_history(utterances: Utterances, utterance_id: str, draw: Draw) -> None:
     st.button("All utterances", on_click=st.query_params.update, kwargs={"id": ""}, icon=":material/arrow_back:")
     attempts = utterances.history(utterance_id)
     wrong = sum(attempt.errors > 0 for attempt in attempts)
@@ -87,5 +90,5 @@ def _show_history(utterances: Utterances, utterance_id: str) -> None:
     ]:
         when = same[0].run.label if len(same) == 1 else f"{same[-1].run.label} to {same[0].run.label}, {len(same)} runs"
         with st.container(border=True):
-            diff.show({"Output": same[0].steps}, f"{when}  ·  {plural(same[0].errors, 'error')}")
+            draw(same[0].steps, f"{when}  ·  {plural(same[0].errors, 'error')}")
             text.aside("There was no output." if same[0].hyp is None else f"As written: {same[0].hyp[:500]}")

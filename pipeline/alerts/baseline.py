@@ -67,6 +67,10 @@ class Baseline:
         return self.is_deterministic or self.steps >= _STEPS_TO_KNOW_NOISE
 
     @property
+    def is_noisy(self) -> bool:
+        return self.knows_noise and not self.is_deterministic
+
+    @property
     def steps(self) -> int:
         """How many observations the noise rests on."""
         return len(self._squares)

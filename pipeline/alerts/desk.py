@@ -77,16 +77,16 @@ class Desk:
     def _act(self, incident_id: int, note: str, actor: str | None, **changes: Any) -> Incident:
         with self._store.writing() as writer:
             incident = _find(writer, incident_id)
-            # One that was closed while the series was still bad can yet be accepted.
-            if not incident.is_active and (incident.state, incident.ended_on, changes["state"]) != (
-                "closed",
-                None,
-                "accepted",
-            ):
+            is_closed_but_still_bad = incident.state == "closed" and not incident.ended_on
+            if not incident.is_active and not (is_closed_but_still_bad and changes["state"] == "accepted"):
                 raise InputError(f"incident {incident_id} is already {incident.state}")
             changed = replace(replace(incident, snoozed_until=None), **changes)
             judge.record(writer, [Change(changed, changed.state, note.strip())], actor or _user())
         return changed
+
+    def _require_series(self, testset: str | None, system: str | None) -> None:
+        if (testset or system) and not self._store.current_runs(testset, system):
+            raise NotFoundError("no series has that test set and system; `werwatch runs` lists them")
 
     def notes(self) -> list[Note]:
         return sorted(self._store.all(Note), key=lambda note: note.date)
@@ -103,8 +103,7 @@ class Desk:
         """Mark a date on the trends of one test set, one system, both, or all."""
         if not text.strip():
             raise InputError("a note needs some text")
-        if (testset or system) and not self._store.current_runs(testset, system):
-            raise NotFoundError("no series has that test set and system; `werwatch runs` lists them")
+        self._require_series(testset, system)
         day = parse_date(date, self._settings.today())
         with self._store.writing() as writer:
             note = Note(writer.next_id(Note), day, text.strip(), testset, system, actor or _user())
@@ -122,6 +121,7 @@ class Desk:
     ) -> list[Replayed]:
         """Replay history with these keys of `[alerts]` laid over each series' own. Nothing is stored or sent."""
         overridden(self._settings.alerts, overrides)
+        self._require_series(testset, system)
         replayed = []
         for series, case in judge.cases(self._store, self._settings, None).items():
             if testset in (None, series.testset) and system in (None, series.system):

@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from werwatch.pipeline.alerts.history import History
-from werwatch.pipeline.alerts.incident import Episode, Judgement, Kind
+from werwatch.pipeline.alerts.incident import WORSE, Episode, Judgement, Kind
 from werwatch.pipeline.alerts.regressions import RegressionWalk
 from werwatch.pipeline.alerts.soundness import Soundness
 from werwatch.pipeline.settings import Policy
@@ -38,24 +38,38 @@ def detect(
             if fault := soundness.fault(run):
                 faults.append(replace(fault, ended_on=run.date) if "data" in decisions else fault)
                 detection.judgements.append(walk.standing(row, "unsound"))
+                if fault.rule == "partial" and run.coverage >= policy.min_coverage:
+                    walk.judge_what_was_answered(row)
                 if "data" in decisions:
                     soundness.accept(run)
+                    walk.accept_data(row)
             else:
                 sound_days.append(run.date)
                 detection.judgements.append(walk.judge(row))
             if "regression" in decisions:
                 walk.accept(run.date)
                 _end_before_break(detection.episodes, run.date)
-        if walk.episodes:
-            _end_before_break(detection.episodes, walk.episodes[0].opened_on)
-        detection.episodes += walk.episodes
+        detection.episodes = _continued(detection.episodes, walk.episodes)
     detection.episodes += _data_episodes(faults, sound_days)
     detection.episodes.sort(key=lambda episode: episode.opened_on)
     return detection
 
 
+def _continued(earlier: list[Episode], later: list[Episode]) -> list[Episode]:
+    """A regression after a break is a worsening of any that was still open at it."""
+    if not (earlier and later and earlier[-1].ended_on is None):
+        return earlier + later
+    *ended, old = earlier
+    worsenings = old.worsenings + later[0].worsenings + 1
+    return [
+        *ended,
+        replace(later[0], opened_on=old.opened_on, onset=old.onset, version=old.version, worsenings=worsenings),
+        *later[1:],
+    ]
+
+
 def _end_before_break(episodes: list[Episode], day: date) -> None:
-    """Nothing after a break can show that a regression has mended, so it stays open until accepted or replaced."""
+    """Nothing after a break can show that a regression has mended, so it stays open until it is accepted."""
     if episodes and episodes[-1].ended_on is None:
         episodes[-1] = replace(episodes[-1], ended_on=day)
 
@@ -63,12 +77,17 @@ def _end_before_break(episodes: list[Episode], day: date) -> None:
 def _data_episodes(faults: list[Episode], sound_days: list[date]) -> list[Episode]:
     """Faults with no sound run between them are one episode, which the next sound run ends."""
     episodes: list[Episode] = []
+    told = 0.0
     for fault in sorted(faults, key=lambda each: each.opened_on):
         fault = replace(fault, ended_on=fault.ended_on or next((d for d in sound_days if d > fault.opened_on), None))
         first = episodes[-1] if episodes else None
         if first and (first.ended_on is None or first.ended_on > fault.opened_on):
-            worsenings = first.worsenings + (fault.rule != first.rule)
-            episodes[-1] = replace(fault, opened_on=first.opened_on, onset=first.onset, worsenings=worsenings)
+            is_worse = fault.rule != first.rule or (fault.harm or 0) > told * WORSE["data"]
+            episodes[-1] = replace(
+                fault, opened_on=first.opened_on, onset=first.onset, worsenings=first.worsenings + is_worse
+            )
         else:
+            is_worse = True
             episodes.append(fault)
+        told = (fault.harm or 0) if is_worse else told
     return episodes

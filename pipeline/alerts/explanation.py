@@ -31,6 +31,7 @@ def explain(store: Store, incident: Incident) -> list[str]:
     comparison = selection.compare_on(store, **incident.comparison, margin=MARGIN)
     within = incident.slice
     sentences = [] if within else _where(comparison)
+    sentences += [moved] if (moved := comparison.cause_that_moved) else []
     if rising := comparison.rising(4):
         sentences.append(
             f"The errors that rose most: {'; '.join(f'{each} ({each.base} to {each.new})' for each in rising)}."

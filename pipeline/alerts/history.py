@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from werwatch.pipeline.arrays import Floats
-from werwatch.pipeline.metrics import METRICS
+from werwatch.pipeline.metrics import Metric
 from werwatch.pipeline.references import Clusters
 from werwatch.pipeline.run import Run
 from werwatch.pipeline.slices import Slice, Slicing
@@ -19,7 +19,7 @@ from werwatch.pipeline.stats.estimate import Estimate, Sample, paired
 class Signal(NamedTuple):
     """A metric over the whole test set, or over one slice."""
 
-    metric: str
+    metric: Metric
     slice: Slice | None = None
 
 
@@ -45,16 +45,20 @@ class History:
         slice_counts: tuple[Floats, Floats],
         read_rows: Callable[[Run], pa.Table],
         read_groups: Callable[[], tuple[Clusters, Slicing]],
+        watched: Sequence[str] | None = None,
     ) -> "History":
-        signals = [*map(Signal, METRICS), *(Signal("error_rate", each) for each in slices)]
-        counts = [[getattr(run, metric.count) for metric in METRICS.values()] for run in runs]
-        sizes = [[getattr(run, metric.size) for metric in METRICS.values()] for run in runs]
+        """`watched` names the metrics to follow besides the error rate, in place of those that are by default."""
+        known = {name: reading.metric for run in runs for name, reading in run.readings.items() if reading.size}
+        first, *others = ({"error_rate": runs[0].readings["error_rate"].metric} | known).values()
+        metrics = [first, *(each for each in others if (each.is_watched if watched is None else each.name in watched))]
+        signals = [*map(Signal, metrics), *(Signal(first, each) for each in slices)]
+        counts, sizes = np.array([_column(runs, metric.name) for metric in metrics], np.float64).T
         tables = np.hstack([counts, slice_counts[0]]), np.hstack([sizes, slice_counts[1]])
         return cls(runs, signals, *tables, read_rows, read_groups)
 
     @cached_property
     def rates(self) -> Floats:
-        return self.counts / np.maximum(self.sizes, 1)
+        return self.counts / np.where(self.sizes > 0, self.sizes, 1)
 
     @cached_property
     def _groups(self) -> tuple[Clusters, Slicing]:
@@ -63,7 +67,7 @@ class History:
     def paired(self, column: int, base: Sequence[int], new: Sequence[int]) -> tuple[Estimate, Estimate]:
         """A signal's change between the means of two sets of runs: clustered, and taking utterances as independent."""
         signal, (clusters, slicing) = self.signals[column], self._groups
-        metric = METRICS[signal.metric]
+        metric = signal.metric
         means = [
             np.mean([metric.by_utterance(self.read_rows(self.runs[row])) for row in rows], 0) for rows in (base, new)
         ]
@@ -74,3 +78,13 @@ class History:
             clusters = clusters.among(np.flatnonzero(within))
         sums = list(map(clusters.sums, columns))
         return paired(Sample(*sums[:2]), Sample(*sums[2:])), paired(Sample(*columns[:2]), Sample(*columns[2:]))
+
+
+def _column(runs: Sequence[Run], metric: str) -> list[tuple[float, float]]:
+    """Each run's faults and size. A run in which the metric could not be measured repeats the last that was."""
+    readings = [reading if (reading := run.readings.get(metric)) and reading.size else None for run in runs]
+    last, column = next(filter(None, readings), None), []
+    for reading in readings:
+        last = reading or last
+        column.append((last.faults, last.size) if last else (0, 0))
+    return column

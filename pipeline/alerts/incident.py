@@ -1,5 +1,6 @@
 """Incidents, their history, and what the detector made of each run."""
 
+import json
 from dataclasses import asdict, dataclass, field
 from datetime import date, datetime
 from typing import Any, Literal
@@ -16,6 +17,9 @@ Status = Literal["baseline", "healthy", "regressed", "unsound"]
 
 ACTIVE: tuple[State, ...] = ("open", "acknowledged", "snoozed")
 
+WORSE: dict[Kind, float] = {"regression": 1.03, "data": 2}
+"""By what factor an incident's harm must grow to be news."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Episode:
@@ -30,8 +34,12 @@ class Episode:
     onset: date
     """When the change most likely began, which can be before there was enough evidence of it."""
     ended_on: date | None = None
+    last_on: date | None = None
+    """The latest run that showed it."""
     worsenings: int = 0
     """How often it has grown markedly worse. The fields below describe the last time, or else the opening."""
+    harm: float | None = None
+    """How bad it is, higher being worse: a rate of faults, or the share of outputs that are flawed."""
     metric: str | None = None
     slice_column: str | None = None
     slice_value: str | None = None
@@ -58,6 +66,8 @@ class Incident(Episode):
     system: str
     state: State
     snoozed_until: date | None = None
+    earlier_state: State | None = None
+    """What a withdrawn incident goes back to if it turns out to have happened after all."""
     accepted_run_id: int | None = None
     """The run that a person took as the new normal."""
     explanation: list[str] = field(default_factory=list)
@@ -81,7 +91,7 @@ class Incident(Episode):
 
     @property
     def title(self) -> str:
-        state = f"snoozed until {self.snoozed_until}" if self.snoozed_until else self.state
+        state = f"snoozed until {self.snoozed_until}" if self.state == "snoozed" else self.state
         return f"{self.subject}: {state}" + (f", {self.severity}" if self.is_active else "")
 
     @property
@@ -89,7 +99,7 @@ class Incident(Episode):
         """The summary, and when it happened."""
         events = [f"began on {self.onset}" + (f" with version {self.version}" if self.version else "")]
         events += [f"was found on {self.opened_on}"] if self.opened_on != self.onset else []
-        events += [f"last worsened on {self.fired_on}"] if self.worsenings and self.fired_on else []
+        events += [f"last worsened on {self.fired_on}"] if self.worsenings and self.kind == "regression" else []
         events += [f"ended on {self.ended_on}"] if self.ended_on else []
         return f"{self.summary.rstrip('.')}. It {listed(events)}."
 
@@ -130,9 +140,14 @@ class Judgement:
     run_id: int
     status: Status
     baseline: float | None = None
-    sentence_baseline: float | None = None
+    baselines: str = "{}"
+    """That of every watched metric, as JSON."""
     threshold: float | None = None
     baseline_run_id: int | None = None
+
+    def baseline_of(self, metric: str) -> float | None:
+        baseline: float | None = json.loads(self.baselines).get(metric)
+        return baseline
 
 
 @dataclass(frozen=True)

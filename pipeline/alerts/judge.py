@@ -14,17 +14,20 @@ from werwatch.pipeline.alerts import ledger, outbox
 from werwatch.pipeline.alerts.detector import Acceptance, Detection, detect
 from werwatch.pipeline.alerts.explanation import explain
 from werwatch.pipeline.alerts.history import History
-from werwatch.pipeline.alerts.incident import Episode, Event, Incident
+from werwatch.pipeline.alerts.incident import WORSE, Episode, Event, Incident
 from werwatch.pipeline.alerts.ledger import Change
 from werwatch.pipeline.alerts.soundness import data_episode, lateness
 from werwatch.pipeline.inbox import InboxRecord
 from werwatch.pipeline.jobs import JobRun
+from werwatch.pipeline.metrics import TASK_PREFIX
 from werwatch.pipeline.references import Clusters
 from werwatch.pipeline.run import Run, Series
 from werwatch.pipeline.settings import Policy, Settings
 from werwatch.pipeline.slices import Slicing
 from werwatch.pipeline.store.store import Store, Writer, now
 from werwatch.pipeline.testset import TestSet
+
+_LONGEST_LEAP_AHEAD = 14
 
 
 @dataclass
@@ -55,11 +58,15 @@ def cases(store: Store, settings: Settings, today: date | None) -> dict[Series, 
     def case(series: Series) -> Case:
         return found.get(series) or found.setdefault(series, Case(settings.policy(*series)))
 
+    tomorrow = (today or settings.today()) + timedelta(days=1)
     for run in store.current_runs():
-        case(run.series).runs.append(run)
+        runs = case(run.series).runs
+        # A lone run far ahead is a mistyped date, and must not pass for a recovery. It is judged when its day comes.
+        if run.date <= tomorrow or not runs or (run.date - runs[-1].date).days <= _LONGEST_LEAP_AHEAD:
+            runs.append(run)
     testsets = store.testsets()
     for record in store.all(InboxRecord):
-        if record.cause and record.date and record.system and record.testset in testsets:
+        if record.cause and record.date and record.date <= tomorrow and record.system and record.testset in testsets:
             own = case(Series(record.testset, record.system))
             # A stray file beside a good run is no fault of the series. A run's own file turning bad is.
             if record.content_hash or all(run.date != record.date for run in own.runs):
@@ -76,11 +83,14 @@ def cases(store: Store, settings: Settings, today: date | None) -> dict[Series, 
         if incident.rule in ("late", "stale") and not incident.ended_on and incident.state != "withdrawn":
             overdue[incident.series] = settings.today()
         for run in store.all(Run, run_id=incident.accepted_run_id) if incident.accepted_run_id else []:
-            # What has since replaced the accepted run was never seen, so the acceptance stops short of it.
-            own.accepted.append(Acceptance(incident.kind, run.date - timedelta(days=run.superseded)))
+            # A worse run that has since taken the accepted one's place was never seen, so the acceptance stops short of it.
+            is_worse = any(
+                each.date == run.date and each.errors > run.errors * WORSE["regression"] for each in own.runs
+            )
+            own.accepted.append(Acceptance(incident.kind, run.date - timedelta(days=is_worse)))
     for series, own in found.items():
-        late = lateness(own.runs, own.policy, today or overdue.get(series, date.min))
-        if late and not any(fault.opened_on >= late.opened_on for fault in own.faults):
+        last_fault = max((fault.opened_on for fault in own.faults), default=date.min)
+        if late := lateness(own.runs, own.policy, today or overdue.get(series, date.min), last_fault):
             own.faults.append(late)
     return dict(sorted(found.items()))
 
@@ -97,7 +107,10 @@ def judge(store: Store, settings: Settings, today: date | None = None) -> list[C
         changes = []
         for series, detection in detections.items():
             stored = writer.all(Incident, testset=series.testset, system=series.system)
-            reconciled = ledger.reconcile(series, stored, detection.episodes, writer.next_id(Incident))
+            versions = {run.date: run.version for run in pending[series].runs}
+            replaced = writer.all(Run, testset=series.testset, system=series.system, superseded=True)
+            rolled_back = {run.run_id for run in replaced if run.version != versions.get(run.date)}
+            reconciled = ledger.reconcile(series, stored, detection.episodes, writer.next_id(Incident), rolled_back)
             changes += record(writer, _explained(store, reconciled))
             writer.mark_judged(series, pending[series].digest)
         writer.put([judgement for detection in detections.values() for judgement in detection.judgements])
@@ -146,7 +159,7 @@ def _history(store: Store, runs: list[Run], policy: Policy) -> History:
 
     @lru_cache(maxsize=64)
     def read_rows(file: str) -> pa.Table:
-        return store.scored(by_file[file], ["ref_tokens", "errors"])
+        return store.scored(by_file[file], ["ref_tokens", "errors", *_task_columns(by_file[file])])
 
     slices = testset.slices
     return History.of(
@@ -154,11 +167,16 @@ def _history(store: Store, runs: list[Run], policy: Policy) -> History:
         [slices[place] for place in watched],
         (errors[:, watched], tokens[:, watched]),
         lambda run: read_rows(run.file),
-        partial(groups_of, store, testset, runs[0]),
+        partial(_groups, store, testset, runs[0]),
+        policy.metrics,
     )
 
 
-def groups_of(store: Store, testset: TestSet, run: Run) -> tuple[Clusters, Slicing]:
+def _task_columns(run: Run) -> list[str]:
+    return [name for each in run.readings.values() for name in each.metric.columns if name.startswith(TASK_PREFIX)]
+
+
+def _groups(store: Store, testset: TestSet, run: Run) -> tuple[Clusters, Slicing]:
     """The clusters and slices of the utterances that a run covers."""
     references = store.references(testset.name, testset.revision).table
     covered = pc.is_in(references["id"], value_set=store.scored(run, ["id"])["id"])

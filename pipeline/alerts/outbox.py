@@ -18,7 +18,7 @@ _NEWS_FOR_DAYS = 7
 """An incident in a series with no run this recent is history, and nobody is told."""
 
 _ALARMS = {"opened": "", "reopened": "Again: ", "worsened": "Worse: ", "woke": "Still open: "}
-_ALL_CLEARS = {"resolved": "Resolved: ", "withdrawn": "Withdrawn: "}
+_ALL_CLEARS = {"resolved": "Resolved: ", "withdrawn": "Withdrawn: ", "closed": "Closed: ", "accepted": "Accepted: "}
 
 
 def notice(channel: str, action: str, title: str, lines: Sequence[str], link: str, **more: Any) -> Notice:
@@ -41,7 +41,7 @@ def owed(source: Store | Writer, settings: Settings, latest_runs: Mapping[Series
     for incident in source.all(Incident):
         event = news[incident.incident_id]
         age = (today - max(incident.opened_on, latest_runs.get(incident.series, date.min))).days
-        is_alarming = incident.state == "open" and incident.rule != "stale" and age <= _NEWS_FOR_DAYS
+        is_alarming = incident.state == "open" and incident.rule != "stale"
         for name, channel in settings.channels.items():
             last = told.get((incident.incident_id, name))
             if event.action in _ALL_CLEARS:

@@ -3,8 +3,10 @@
 The result depends only on the runs and on what people have accepted, never on the order in which runs arrived.
 """
 
+import json
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -13,12 +15,12 @@ from werwatch.pipeline.alerts.baseline import Baseline
 from werwatch.pipeline.alerts.history import History
 from werwatch.pipeline.alerts.incident import Episode, Judgement, Status
 from werwatch.pipeline.alerts.rules import DRIFT, REPEAT, STEP, Finding, Rules
-from werwatch.pipeline.metrics import METRICS
 from werwatch.pipeline.settings import Policy
 from werwatch.pipeline.wording import percent, relative
 
 _CRITICAL_RISE = 0.25
 _CRITICAL_P_VALUE = 0.001
+_PLAIN_RISE = 0.2
 _ONSET_SEARCH = 90
 
 
@@ -29,6 +31,8 @@ class _Open:
     episode: Episode
     finding: Finding
     rows: list[int]
+    settled: float
+    """The level that people were last told of, or a lower one that it has since held after a partial fix."""
     columns: set[int] = field(default_factory=set)
     """The signals that people have already been told about."""
     recovered: list[int] = field(default_factory=list)
@@ -39,6 +43,7 @@ class RegressionWalk:
         self._history = history
         self._baseline = Baseline(history.rates, policy.baseline_runs)
         self._rules = Rules(history, self._baseline, policy)
+        self._overall = [(column, each.metric) for column, each in enumerate(history.signals) if each.slice is None]
         self._recent: list[int] = []
         self._suspect: list[int] = []
         self._better: list[int] = []
@@ -69,15 +74,42 @@ class RegressionWalk:
         if not baseline.rows:
             return Judgement(runs[row].run_id, status)
         threshold = float(baseline.level[0] + self._rules.reach(STEP)[0]) if baseline.knows_noise else None
-        rate, sentence_rate = baseline.level[:2].tolist()
-        return Judgement(runs[row].run_id, status, rate, sentence_rate, threshold, self._typical_run_id())
+        levels = {metric.name: metric.shown(float(baseline.level[column])) for column, metric in self._overall}
+        return Judgement(
+            runs[row].run_id, status, levels["error_rate"], json.dumps(levels), threshold, self._typical_run_id()
+        )
 
     def accept(self, day: date) -> None:
         """A person has taken the open regression as the new normal."""
         if regression := self._open:
-            # A drift's early runs, or those before a worsening, are not the level that was accepted.
-            self._baseline.restart([row for row in regression.rows if row >= regression.finding.rows[0]][-DRIFT.runs :])
+            # Only the latest level was accepted: not a drift's early runs, nor those before a partial fix.
+            rates, reach = (
+                self._history.rates[:, regression.finding.column],
+                self._rules.reach(REPEAT)[regression.finding.column],
+            )
+            recent = regression.rows[: -DRIFT.runs - 1 : -1]
+            self._baseline.restart(
+                list(takewhile(lambda row: abs(rates[row] - rates[recent[0]]) <= reach, recent))[::-1]
+            )
             self._end(regression, day)
+
+    def accept_data(self, row: int) -> None:
+        """A person has taken this run's missing or empty outputs as usual, and with them the errors that they add."""
+        if not self._open:
+            self._baseline.restart([row])
+            self._recent, self._suspect, self._better = [], [], []
+
+    def judge_what_was_answered(self, row: int) -> None:
+        """A few missing outputs must not hide a large rise in the rest. Such a run can open a regression, but no more."""
+        run, level = self._history.runs[row], float(self._baseline.level[0])
+        if self._baseline.rows and not self._open and (tokens := run.ref_tokens - run.missing_tokens):
+            rate, line = (
+                (run.errors - run.missing_tokens) / tokens,
+                level + max(float(self._rules.reach(STEP)[0]), _PLAIN_RISE * level),
+            )
+            if rate > line:
+                self._recent.append(row)
+                self._begin(Finding("step", 0, (row,), rate, line))
 
     def _typical_run_id(self) -> int | None:
         """The baseline run nearest the baseline's level, and the latest of those."""
@@ -94,18 +126,17 @@ class RegressionWalk:
         # A doubtful run waits a day: taken in at once, it would raise the bar that the next one must clear.
         is_suspect = (baseline.knows_noise or baseline.steps > 0) and bool((rise > rules.reach(REPEAT)).any())
         is_better = -rise[0] > max(rules.floor[0], 2 * baseline.noise[0])
-        is_noisy = not baseline.is_deterministic and baseline.knows_noise
         waiting, self._suspect = self._suspect, [row] if is_suspect and not is_better else []
         if is_better:
             self._better.append(row)
         else:
             chance = baseline.level[0] - rules.reach(REPEAT)[0]
-            waiting += [lucky for lucky in self._better if is_noisy and self._history.rates[lucky, 0] > chance]
+            waiting += [lucky for lucky in self._better if baseline.is_noisy and self._history.rates[lucky, 0] > chance]
             waiting += [] if is_suspect else [row]
             self._better = []
         for healthy in sorted(waiting):
             baseline.admit(healthy)
-        if len(self._better) >= (5 if is_noisy else 3):
+        if len(self._better) >= (5 if baseline.is_noisy else 3):
             # Two improvements in quick succession are two levels, and only the later one is normal now.
             rates = self._history.rates[:, 0]
             baseline.restart([each for each in self._better if rates[each] - rates[row] < rules.reach(REPEAT)[0]])
@@ -125,7 +156,7 @@ class RegressionWalk:
             **self._describe(finding),
         )
         columns = {each.column for each in self._rules.findings(self._recent)}
-        self._open = _Open(episode, finding, list(finding.rows), columns)
+        self._open = _Open(episode, finding, list(finding.rows), finding.value, columns)
         self._suspect, self._better = [], []
 
     def _onset(self, finding: Finding) -> int:
@@ -140,14 +171,16 @@ class RegressionWalk:
         regression.rows.append(row)
         if not self._has_recovered(regression.finding, row):
             regression.recovered = []
+            regression.episode = replace(regression.episode, last_on=self._history.runs[row].date)
             self._notice_worsening(regression)
             return
         regression.recovered.append(row)
-        is_noisy = self._baseline.knows_noise and not self._baseline.is_deterministic
         if remaining := next(self._rules.findings(regression.recovered), None):
             # What opened the incident has mended, but another signal has not.
             self._restate(regression, remaining, is_worse=remaining.column not in regression.columns)
-        elif len(regression.recovered) >= (1 if not is_noisy else 4 if regression.finding.rule == "drift" else 2):
+        elif len(regression.recovered) >= (
+            1 if not self._baseline.is_noisy else 4 if regression.finding.rule == "drift" else 2
+        ):
             self._end(regression, self._history.runs[row].date)
             self._recent = regression.recovered
             self._learn(row)
@@ -172,22 +205,26 @@ class RegressionWalk:
         for finding in self._rules.findings(regression.rows):
             # The overall error rate absorbs the other signals, and any overall signal absorbs the slices.
             is_wider = finding.column == 0 or signals[old.column].slice is not None
-            if (is_wider and finding.column not in regression.columns) or (finding.rule == "ceiling" != old.rule):
+            is_newly_over_ceiling = finding.rule == "ceiling" and old.rule != "ceiling"
+            if (is_wider and finding.column not in regression.columns) or is_newly_over_ceiling:
                 self._restate(regression, finding, is_worse=True)
                 return
             if signals[old.column].slice is None:
                 break
-        if worse := self._rules.worsening(old, [row for row in regression.rows if row > old.rows[-1]]):
+        since = [row for row in regression.rows if row > old.rows[-1]]
+        if worse := self._rules.worsening(old, regression.settled, since):
             self._restate(
                 regression,
                 replace(worse, rule="ceiling", threshold=old.threshold) if old.rule == "ceiling" else worse,
                 is_worse=True,
             )
+        elif len(since) >= (held := DRIFT.runs if self._baseline.is_noisy else 2):
+            regression.settled = min(regression.settled, float(self._history.rates[since[-held:], old.column].max()))
 
     def _restate(self, regression: _Open, finding: Finding, is_worse: bool) -> None:
         worsenings = regression.episode.worsenings + is_worse
         regression.episode = replace(regression.episode, worsenings=worsenings, **self._describe(finding))
-        regression.finding, regression.recovered = finding, []
+        regression.finding, regression.recovered, regression.settled = finding, [], finding.value
         regression.columns |= {each.column for each in self._rules.findings(regression.rows)}
 
     def _end(self, regression: _Open, day: date) -> None:
@@ -203,24 +240,26 @@ class RegressionWalk:
         is_critical = finding.rule == "ceiling" or (
             signal.slice is None and (is_large or (is_certain and finding.rule == "step"))
         )
-        subject = (METRICS[signal.metric].label or run.metric) + (f" where {signal.slice}" if signal.slice else "")
+        shown = signal.metric.shown
+        value, normal = shown(finding.value), None if level is None else shown(level)
+        subject = signal.metric.label + (f" where {signal.slice}" if signal.slice else "")
         span = f" over {len(finding.rows)} runs" if len(finding.rows) > 1 else ""
-        against = (
-            f", {relative(finding.value, level)} against a baseline of {percent(level)}" if level is not None else ""
-        )
+        against = "" if normal is None else f", {relative(value, normal)} against a baseline of {percent(normal)}"
         over = f", above the ceiling of {percent(finding.threshold)}" if finding.rule == "ceiling" else against
         return {
             "rule": finding.rule,
             "severity": "critical" if is_critical else "warning",
-            "summary": f"{subject} reached {percent(finding.value)}{span}{over}.",
-            "metric": signal.metric,
+            "summary": f"{subject} reached {percent(value)}{span}{over}.",
+            "metric": signal.metric.name,
             "slice_column": signal.slice and signal.slice.column,
             "slice_value": signal.slice and signal.slice.value,
-            "value": finding.value,
-            "baseline": level,
-            "threshold": finding.threshold,
+            "value": value,
+            "baseline": normal,
+            "threshold": shown(finding.threshold),
             "p_value": p_value,
             "fired_from": self._history.runs[finding.rows[0]].date,
+            "harm": finding.value,
+            "last_on": run.date,
             "fired_on": run.date,
             "run_id": run.run_id,
             "baseline_run_id": self._typical_run_id() if self._baseline.rows else None,

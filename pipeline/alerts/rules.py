@@ -35,7 +35,7 @@ _EARLY_SIGMAS = 3.0
 _EARLY_P_VALUE, _EARLY_P_VALUE_UNPROMPTED = 0.005, 0.00001
 _STEPS_TO_TRUST_A_REPEAT = 3
 _LARGE = 1.2
-_SLICE_P_VALUE = 0.04
+_SLICE_P_VALUE, _TASK_P_VALUE = 0.04, 0.01
 _RECENT_BASELINE_RUNS = 7
 
 
@@ -63,14 +63,14 @@ class Rules:
         self._ceilings = [
             (column, ceiling)
             for column, signal in enumerate(history.signals)
-            if signal.slice is None and (ceiling := ceilings.get(signal.metric)) is not None
+            if signal.slice is None and (ceiling := ceilings.get(signal.metric.name)) is not None
         ]
         self._verdicts: dict[tuple[int, tuple[str, ...], tuple[str, ...]], float] = {}
 
     @property
     def floor(self) -> Floats:
         """The least rise in each signal that matters in practice."""
-        return np.asarray(np.maximum(self._relative_floor * self._baseline.level, self._least_rise))
+        return np.asarray(np.maximum(self._relative_floor * np.abs(self._baseline.level), self._least_rise))
 
     def reach(self, horizon: Horizon) -> Floats:
         """How far above the baseline each signal may go over this horizon."""
@@ -99,13 +99,13 @@ class Rules:
             if self._is_confirmed(crossings[column]):
                 yield crossings[column]
 
-    def worsening(self, old: Finding, since: Sequence[int]) -> Finding | None:
-        """The same tests again, with the level that people were last told of in the baseline's place."""
+    def worsening(self, old: Finding, settled: float, since: Sequence[int]) -> Finding | None:
+        """The same tests again, with the level at which a regression has settled in the baseline's place."""
         if not self._baseline.rows:
             ceiling = self.over_ceiling(since[-1])
-            return ceiling if ceiling and ceiling.value > old.value * _LARGE else None
+            return ceiling if ceiling and ceiling.value > settled * _LARGE else None
         level = np.full_like(self._baseline.level, np.inf)
-        level[old.column] = old.value
+        level[old.column] = settled
         return self._crossings(since, level).get(old.column)
 
     def _crossings(self, recent: Sequence[int], level: Floats) -> dict[int, Finding]:
@@ -125,9 +125,11 @@ class Rules:
         return crossings
 
     def _is_confirmed(self, finding: Finding) -> bool:
-        """Any new version moves some slices by chance, and before the noise is known so does any run."""
+        """Any new version moves some slices and task metrics by chance, and before the noise is known so does any run."""
         is_slice, runs = self._is_slice[finding.column], self._history.runs
         if self._baseline.knows_noise:
+            if self._history.signals[finding.column].metric.name not in ("error_rate", "sentence_error_rate"):
+                return self._least_p_value(finding) < _TASK_P_VALUE
             return not is_slice or self._least_p_value(finding) * self._slices < _SLICE_P_VALUE
         # A release is a reason to expect a change. Without one, a bad day is the likelier story.
         is_release = runs[finding.rows[-1]].version != runs[self._baseline.rows[-1]].version
@@ -140,7 +142,7 @@ class Rules:
         history, base = self._history, self._baseline.rows[-_RECENT_BASELINE_RUNS:]
         old, new = (float(history.counts[list(rows), finding.column].mean()) for rows in (base, finding.rows))
         # Taking errors as unpaired Poisson counts is the weakest test, but needs no utterances to be read.
-        unpaired = 2 * float(special.ndtr((old - new) / math.sqrt(max(old + new, 1))))
+        unpaired = 2 * float(special.ndtr((old - new) / math.sqrt(max(abs(old + new), 1))))
         if unpaired * max(self._slices, 1) < _EARLY_P_VALUE_UNPROMPTED:
             return unpaired
         files = (tuple(history.runs[row].file for row in rows) for rows in (base, finding.rows))

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median
 
-from werwatch.pipeline.alerts.incident import Episode
+from werwatch.pipeline.alerts.incident import Episode, Severity
 from werwatch.pipeline.run import Run
 from werwatch.pipeline.settings import Policy
 
@@ -18,8 +18,21 @@ _IMPORTED_AFTER_DAYS = 14
 """A series whose last run was already this old when it was stored is history, and nobody is waiting for its next."""
 
 
-def data_episode(rule: str, summary: str, day: date, run_id: int | None = None) -> Episode:
-    return Episode(kind="data", rule=rule, severity="warning", summary=summary, opened_on=day, onset=day, run_id=run_id)
+def data_episode(rule: str, summary: str, day: date, run_id: int | None = None, share: float | None = None) -> Episode:
+    """`share` is that of the outputs that are flawed."""
+    severity: Severity = "critical" if (share or 0) >= 0.5 else "warning"
+    return Episode(
+        kind="data",
+        rule=rule,
+        severity=severity,
+        summary=summary,
+        run_id=run_id,
+        harm=share,
+        opened_on=day,
+        onset=day,
+        last_on=day,
+        fired_on=day,
+    )
 
 
 class Soundness:
@@ -34,7 +47,7 @@ class Soundness:
         """What is wrong with the next run's data, if anything."""
         if self._is_partial(run):
             summary = f"{run.missing:,} of {run.utterances:,} utterances have no output."
-            return data_episode("partial", summary, run.date, run.run_id)
+            return data_episode("partial", summary, run.date, run.run_id, 1 - run.coverage)
         for rule, what in (("empty", "are empty"), ("looping", "run on far past their references")):
             count, usual = getattr(run, rule), self._usual(rule)
             # With nothing to go by, only a run that is mostly broken is refused as the first of a baseline.
@@ -43,7 +56,7 @@ class Soundness:
                 summary = f"{count:,} of {run.utterances:,} outputs {what}" + (
                     f"; {usual:,.0f} is usual." if self._sound else "."
                 )
-                return data_episode(rule, summary, run.date, run.run_id)
+                return data_episode(rule, summary, run.date, run.run_id, count / run.utterances)
         self._sound.append(run)
         return None
 
@@ -65,8 +78,8 @@ class Soundness:
         return bool(self._sound) and run.missing_tokens - self._usual("missing_tokens") > floor
 
 
-def lateness(runs: Sequence[Run], policy: Policy, today: date) -> Episode | None:
-    """The next run is late once a whole day has passed since the longest gap that is usual for the series."""
+def lateness(runs: Sequence[Run], policy: Policy, today: date, last_fault: date) -> Episode | None:
+    """The next run is late once a whole day has passed beyond the longest usual gap since anything arrived."""
     if not runs or policy.late_after_days == 0:
         return None
     last = runs[-1]
@@ -76,7 +89,11 @@ def lateness(runs: Sequence[Run], policy: Policy, today: date) -> Episode | None
         gaps = sorted((later.date - earlier.date).days for earlier, later in pairwise(runs[-_USUAL_RUNS:]))
         # Weekends recur and so count; one outage in a long record does not.
         patience = gaps[-2] if len(gaps) >= 10 else gaps[-1]
-    due = last.date + timedelta(days=patience)
+        # Runs may habitually arrive some days after their dates. One import cannot show more than an overnight habit.
+        arrivals = {run.ingested_at.date() for run in runs[-_RUNS_TO_KNOW_RHYTHM:]}
+        lag = min((run.ingested_at.date() - run.date).days for run in runs[-_RUNS_TO_KNOW_RHYTHM:])
+        patience += max(0, lag if len(arrivals) > 2 else min(lag, 1))
+    due = max(last.date, last_fault) + timedelta(days=patience)
     if today <= due:
         return None
     # Runs that were overdue when they were stored are probably an import, with more to come.

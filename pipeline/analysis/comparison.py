@@ -12,10 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from werwatch.pipeline import arrays
+from werwatch.pipeline.analysis.diagnosis import Diagnoses
 from werwatch.pipeline.analysis.side import Side
 from werwatch.pipeline.errors import InputError
 from werwatch.pipeline.formats.source import ReadOptions
 from werwatch.pipeline.metrics import ERROR_RATE, SENTENCE_ERROR_RATE, Metric, by_utterance
+from werwatch.pipeline.phonetics.causes import CAUSES, Cause
 from werwatch.pipeline.references import Clusters, read_references
 from werwatch.pipeline.scores import Score, score_against
 from werwatch.pipeline.scoring.alignment import Step
@@ -24,14 +26,16 @@ from werwatch.pipeline.slices import Slice, Slicing
 from werwatch.pipeline.stats import significance
 from werwatch.pipeline.stats.difference import MARGIN, Difference, Verdict, checked_margin, together
 from werwatch.pipeline.stats.estimate import Estimate, Sample, paired
+from werwatch.pipeline.tasks.task import Tasks
 from werwatch.pipeline.text.normalisation import NO_RULES, Normalisation, Rules
 from werwatch.pipeline.text.script import script_of
-from werwatch.pipeline.wording import listed, percent, plural, points
+from werwatch.pipeline.wording import confusion, listed, percent, plural, points
 
 EDITS = ("substitutions", "deletions", "insertions")
 
 _FEW_CLUSTERS = 10
 _MANY_BLANKS = 5
+_MOST_DIAGNOSED = 1200
 
 
 class SliceChange(NamedTuple):
@@ -53,7 +57,7 @@ class Confusion(NamedTuple):
     new: int
 
     def __str__(self) -> str:
-        return f"{self.ref or '(nothing)'} → {self.hyp or '(nothing)'}"
+        return confusion(self.ref, self.hyp)
 
 
 class ChangedUtterance(NamedTuple):
@@ -101,12 +105,12 @@ class Comparison:
         """The paired difference in a metric, over all utterances or the given ones."""
         chosen = slice(None) if rows is None else rows
         clusters = self.clusters if rows is None else self.clusters.among(rows)
-        columns = [
-            (side.means[metric.count][chosen], side.means[metric.size][chosen]) for side in (self.base, self.new)
-        ]
+        columns = [[side.means[name][chosen] for name in metric.columns] for side in (self.base, self.new)]
+        if metric.is_score:
+            columns = [[sizes - faults, sizes] for faults, sizes in columns]
         base, new = (Sample(*map(clusters.sums, pair)) for pair in columns)
         absolute, relative = paired(base, new), paired(base, new, relative=True)
-        moves = columns[1][0] - columns[0][0]
+        moves = columns[1][0] - columns[0][0] - base.rate * (columns[1][1] - columns[0][1])
         least = float(np.linalg.norm(moves)) / (new.size or 1)
         # That a few clusters moved alike, or that all moved exactly alike, is luck. Count the utterances that moved.
         if absolute.standard_error < least * (1 if 1 < clusters.count < _FEW_CLUSTERS else 1e-6):
@@ -114,7 +118,9 @@ class Comparison:
             absolute = Estimate(absolute.value, least, freedom if base.size else 0)
             if base.rate > 0:
                 relative = Estimate(relative.value, least / base.rate, freedom)
-        return Difference(base.rate, new.rate, absolute, relative, clusters.count, self.margin)
+        return Difference(
+            base.rate, new.rate, absolute, relative, clusters.count, self.margin, is_score=metric.is_score
+        )
 
     @cached_property
     def difference(self) -> Difference:
@@ -127,6 +133,40 @@ class Comparison:
     @cached_property
     def sentences(self) -> Difference:
         return self.measure(SENTENCE_ERROR_RATE)
+
+    @cached_property
+    def task_metrics(self) -> dict[Metric, Difference]:
+        """Each that both sides were measured on."""
+        return {metric: self.measure(metric) for metric in self.new.metrics if metric in self.base.metrics}
+
+    @cached_property
+    def causes(self) -> dict[Cause, float]:
+        """The change in errors of each cause.
+
+        Past `_MOST_DIAGNOSED` changed utterances, the most changed are all diagnosed and the rest from a seeded sample.
+        """
+        changed = np.flatnonzero(arrays.to_numpy(pc.not_equal(self.base.hyps, self.new.hyps)))
+        moves = np.abs(by_utterance(self.new.rows, "errors") - by_utterance(self.base.rows, "errors"))
+        certain, rest = np.split(changed[np.argsort(-moves[changed], kind="stable")], [_MOST_DIAGNOSED // 4])
+        sample = np.random.default_rng(0).permutation(rest)[: _MOST_DIAGNOSED - len(certain)]
+        change = dict.fromkeys(CAUSES, 0.0)
+        for rows, weight in ((certain, 1), (sample, len(rest) / max(len(sample), 1))):
+            taken = arrays.from_numpy(rows)
+            for sign, side in ((-1, self.base), (1, self.new)):
+                for cause, errors in (
+                    Diagnoses.of(self.scorer, self.references.take(taken), side.rows.take(taken)).causes().items()
+                ):
+                    change[cause] += sign * weight * errors
+        return change
+
+    @property
+    def cause_that_moved(self) -> str:
+        """A sentence on the cause that moved most in the direction of the whole, if any did."""
+        total = sum(self.causes.values())
+        cause = max(self.causes, key=lambda each: self.causes[each] * total)
+        if abs(total) < 1:
+            return ""
+        return f"The cause that {'rose' if total > 0 else 'fell'} most is {cause}: about {self.causes[cause]:+,.0f} errors, of {total:+,.0f} in all."
 
     @cached_property
     def answered(self) -> arrays.Mask:
@@ -239,6 +279,15 @@ class Comparison:
 
     @property
     def summary(self) -> str:
+        apart = [
+            f" {metric.label} is {each.verdict}: {percent(each.base_rate)} to {percent(each.new_rate)}."
+            for metric, each in self.task_metrics.items()
+            if metric.is_watched and each.verdict in ("better", "worse") and each.verdict != self.verdict
+        ]
+        return self._verdict_sentence + "".join(apart)
+
+    @property
+    def _verdict_sentence(self) -> str:
         sentence = self.difference.sentence(self.base.label, self.new.label)
         if self.verdict in ("better", "worse") and (main := self.main_slice):
             return f"{sentence}, mostly where {main.slice}."
@@ -293,6 +342,8 @@ class Comparison:
                 for name, side in sides.items()
             },
             "sentence_error_rate": self.sentences.as_dict(),
+            "metrics": {metric.name: difference.as_dict() for metric, difference in self.task_metrics.items()},
+            "causes": {cause: round(change, 1) for cause, change in self.causes.items()},
             "utterances": self.outcomes._asdict(),
             "slices": [
                 change.slice._asdict() | {"share": change.share, "weight": change.weight} | change.difference.as_dict()
@@ -333,7 +384,13 @@ def compare(
     for label, score, scored in zip(labels, (base, new), (base.rows, rows), strict=True):
         strays = [f"{label} has {plural(len(score.unknown), 'unknown id')}"] if len(score.unknown) else []
         sides.append(
-            Side.of(label, [scored], [*score.notes, *strays], strays if len(score.unknown) > score.utterances else ())
+            Side.of(
+                label,
+                [scored],
+                [*score.notes, *strays],
+                strays if len(score.unknown) > score.utterances else (),
+                (each.metric for each in score.readings.values()),
+            )
         )
     scorer = Scorer(base.normalisation, script_of(references.texts))
     return Comparison(references.name, base.metric, references.table, scorer, sides[0], sides[1], margin)
@@ -352,9 +409,13 @@ def compare_files(
     hyp_options: ReadOptions | None = None,
     metadata: str | Path | None = None,
     speaker_pattern: str | None = None,
+    terms: Sequence[str] = (),
+    metrics: bool = False,
 ) -> Comparison:
     """Score two files of outputs against one of references, and compare them. The options are `score_files`'s."""
     references = read_references(ref, ref_options, metadata, speaker_pattern)
-    old, fresh = score_against(references, [base, new], Normalisation(profile, unit, rules), hyp_options)
+    old, fresh = score_against(
+        references, [base, new], Normalisation(profile, unit, rules), hyp_options, Tasks(terms, metrics)
+    )
     names = Path(base).name, Path(new).name
     return compare(old, fresh, margin=margin, labels=names if names[0] != names[1] else (str(base), str(new)))

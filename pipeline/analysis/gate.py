@@ -89,7 +89,7 @@ def gate(comparisons: Sequence[Comparison], limits: Sequence[SliceLimit] = ()) -
 
 
 def _within_margin(subject: str, difference: Difference) -> Check:
-    allowed = difference.margin * difference.base_rate
+    allowed = difference.allowed
     change = f"{subject} changes by {points(difference.delta)} points ({difference.interval_text})"
     margin = f"the margin of {difference.margin * 100:.3g}%, or {points(allowed)} points"
     if difference.interval and difference.interval[1] <= allowed:

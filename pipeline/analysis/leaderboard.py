@@ -14,9 +14,9 @@ from werwatch.pipeline.analysis.side import Side
 from werwatch.pipeline.analysis.utterances import Utterances
 from werwatch.pipeline.arrays import Floats
 from werwatch.pipeline.run import Run
-from werwatch.pipeline.scores import OUTPUT_PREFIX
 from werwatch.pipeline.stats.difference import together
 from werwatch.pipeline.store.store import Store
+from werwatch.pipeline.tasks.task import OUTPUT_PREFIX
 from werwatch.pipeline.wording import listed, percent
 
 _DURATIONS = ("duration", "audio_duration", "audio_length", "audio_seconds", "时长")

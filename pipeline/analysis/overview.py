@@ -1,9 +1,11 @@
 """Where each series stands, and how it got there."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 from werwatch.pipeline.alerts.incident import Incident, Judgement, Note
+from werwatch.pipeline.metrics import Metric
 from werwatch.pipeline.run import Run, Series
 from werwatch.pipeline.store.store import Store
 from werwatch.pipeline.testset import TestSet
@@ -22,6 +24,11 @@ class Trend:
     @property
     def latest(self) -> Run:
         return self.runs[-1]
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        """Those of the latest runs, by name."""
+        return {name: each.metric for run in self.runs[-7:] for name, each in run.readings.items()}
 
     @property
     def baseline(self) -> float | None:
@@ -72,7 +79,8 @@ def signal(store: Store, incident: Incident) -> list[tuple[Run, float]]:
     (fired,) = store.all(Run, run_id=incident.run_id)
     runs = [run for run in store.current_runs(*incident.series) if run.basis == fired.basis] or [fired]
     if incident.slice is None:
-        return [(run, getattr(run, incident.metric or "error_rate") or 0) for run in runs]
+        readings = [(run, run.readings.get(incident.metric or "error_rate")) for run in runs]
+        return [(run, reading.value) for run, reading in readings if reading and reading.value is not None]
     (testset,) = store.all(TestSet, definition_id=fired.definition_id)
     place = testset.slices.index(incident.slice)
     errors, tokens = store.slice_counts(runs)

@@ -2,14 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from werwatch.pipeline.alerts.desk import Replayed
 from werwatch.pipeline.alerts.incident import Event
 from werwatch.pipeline.analysis.comparison import EDITS, Comparison
+from werwatch.pipeline.analysis.diagnosis import Finding
 from werwatch.pipeline.analysis.leaderboard import Leaderboard
 from werwatch.pipeline.experiments.analysis import Result
+from werwatch.pipeline.feedback.themes import Theme
+from werwatch.pipeline.phonetics.causes import CAUSES, Cause
+from werwatch.pipeline.run import Run
 from werwatch.pipeline.stats.difference import Difference
 from werwatch.pipeline.wording import clipped, listed, p_value, percent, plural, points
 
@@ -41,6 +45,14 @@ def totals(comparison: Comparison) -> Table:
         rows.append((edit.capitalize(), f"{old:,.0f}", f"{fresh:,.0f}", f"{fresh - old:+z,.0f}", "", ""))
     rows.append(("Coverage", percent(base.coverage), percent(new.coverage), "", "", ""))
     return Table(("", "Base", "New", "Change", *_DIFFERENCE[1:]), rows)
+
+
+def task_metrics(comparison: Comparison) -> Table:
+    rows = [
+        (metric.label, each.verdict, percent(each.base_rate), percent(each.new_rate), *_cells(each))
+        for metric, each in comparison.task_metrics.items()
+    ]
+    return Table(("Metric", "Verdict", "Base", "New", *_DIFFERENCE), rows)
 
 
 def outcomes(comparison: Comparison) -> str:
@@ -91,6 +103,8 @@ def of_comparison(comparison: Comparison, most: int = 5) -> list[Block]:
         *(f"Note: {note}." for note in comparison.notes),
         totals(comparison),
         outcomes(comparison),
+        *filter(None, [comparison.cause_that_moved]),
+        task_metrics(comparison),
         slices(comparison, most),
         confusions(comparison, most, rising=True),
         confusions(comparison, most, rising=False),
@@ -213,6 +227,48 @@ def of_backtest(replayed: Sequence[Replayed]) -> tuple[str, Table]:
         for series, each, outcome in replayed
     ]
     return sentence, Table(("Series", "Outcome", "Kind", "Opened", "Ended", "Summary"), rows)
+
+
+def findings(topic: str, found: Sequence[Finding]) -> Table:
+    """Columns that would be empty are left out. The last has some of each row's ids."""
+    columns = {
+        topic.capitalize(): [clipped(each.what) for each in found],
+        "Errors": [f"{each.errors:,}" for each in found],
+        "In baseline": ["" if each.baseline is None else f"{each.baseline:,}" for each in found],
+        "Trend": [each.trend for each in found],
+        "About": [clipped(each.note) for each in found],
+    }
+    kept = {name: cells for name, cells in columns.items() if any(cells)} | {
+        "Such as": [clipped(", ".join(each.ids[:2])) for each in found]
+    }
+    return Table(list(kept), list(zip(*kept.values(), strict=True)))
+
+
+def causes_over_time(runs: Sequence[tuple[Run, Mapping[Cause, int]]]) -> Table:
+    return Table(("Run", *CAUSES), [(run.label, *(f"{causes[cause]:,}" for cause in CAUSES)) for run, causes in runs])
+
+
+def feedback_summary(found: Sequence[Theme]) -> str:
+    if not found:
+        return "No corrections have been imported."
+    return f"Users corrected {plural(len(found), 'term')}; no test set covers {sum(not theme.coverage for theme in found):,} of them."
+
+
+def themes(found: Sequence[Theme]) -> Table:
+    rows = [
+        (
+            clipped(each.term),
+            f"{len(each.reports):,}",
+            clipped("; ".join(f"{heard or '(nothing)'} ({count})" for heard, count in each.heard_as.most_common(3))),
+            ", ".join(f"{name} ({count:,})" for name, count in each.coverage.items()) or "no test set",
+        )
+        for each in found
+    ]
+    return Table(("Term", "Reports", "Recognised as", "Covered by"), rows)
+
+
+def complaints(found: Sequence[tuple[str, int]]) -> Table:
+    return Table(("Complaint about", "Reports"), [(clipped(text), f"{count:,}") for text, count in found])
 
 
 def markdown(blocks: Sequence[Block]) -> str:

@@ -28,7 +28,13 @@ class Selection:
     def side(self, store: Store) -> Side:
         files = {run.file: run for run in self.runs}
         rows = {file: store.scored(run) for file, run in files.items()}
-        return Side.of(self.label, [rows[run.file] for run in self.runs], self.notes, self.doubts)
+        return Side.of(
+            self.label,
+            [rows[run.file] for run in self.runs],
+            self.notes,
+            self.doubts,
+            (each.metric for each in self.runs[-1].readings.values()),
+        )
 
 
 def _matching(runs: Sequence[Run], selector: str) -> list[Run]:
@@ -98,19 +104,18 @@ def compare(store: Store, base: Selection, new: Selection, margin: float) -> Com
     )
 
 
+def require(store: Store, testset: str, selector: str) -> Selection:
+    if (selection := select(store, testset, selector)) is None:
+        known = dict.fromkeys(f"{run.system}@{run.version or run.date}" for run in store.current_runs(testset)[::-1])
+        raise NotFoundError(
+            f'"{selector}" has no run on test set "{testset}"; name a system, system@version, system@date or '
+            f"run:ID, such as {', '.join(list(known)[:6]) or 'one that `werwatch runs` lists'}"
+        )
+    return selection
+
+
 def compare_on(store: Store, testset: str, base: str, new: str, margin: float) -> Comparison:
-    selections = []
-    for selector in (base, new):
-        if (selection := select(store, testset, selector)) is None:
-            known = dict.fromkeys(
-                f"{run.system}@{run.version or run.date}" for run in store.current_runs(testset)[::-1]
-            )
-            raise NotFoundError(
-                f'"{selector}" has no run on test set "{testset}"; name a system, system@version, system@date or '
-                f"run:ID, such as {', '.join(list(known)[:6]) or 'one that `werwatch runs` lists'}"
-            )
-        selections.append(selection)
-    return compare(store, selections[0], selections[1], margin)
+    return compare(store, require(store, testset, base), require(store, testset, new), margin)
 
 
 def compare_everywhere(store: Store, base: str, new: str, margin: float) -> list[Comparison]:

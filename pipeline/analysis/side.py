@@ -1,6 +1,6 @@
 """One side of a comparison: a file, a run, or the repeated runs of one version."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from werwatch.pipeline import arrays
 from werwatch.pipeline.arrays import Floats, Mask
-from werwatch.pipeline.metrics import by_utterance
+from werwatch.pipeline.metrics import TASK_PREFIX, Metric, by_utterance
 from werwatch.pipeline.scoring.counts import COUNT_COLUMNS
 
 COLUMNS = (*COUNT_COLUMNS, "errors", "sentence_errors", "utterances", "missing", "empty")
@@ -29,12 +29,23 @@ class Side:
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     """Reasons why, as the new side, it cannot pass a gate."""
+    metrics: tuple[Metric, ...] = ()
+    """The task metrics whose columns are among the means."""
 
     @classmethod
-    def of(cls, label: str, runs: Sequence[pa.Table], notes: Sequence[str] = (), doubts: Sequence[str] = ()) -> "Side":
-        means = {name: np.mean([by_utterance(rows, name) for rows in runs], axis=0) for name in COLUMNS}
+    def of(
+        cls,
+        label: str,
+        runs: Sequence[pa.Table],
+        notes: Sequence[str] = (),
+        doubts: Sequence[str] = (),
+        metrics: Iterable[Metric] = (),
+    ) -> "Side":
+        tasks = tuple(metric for metric in metrics if metric.columns[0].startswith(TASK_PREFIX))
+        names = [*COLUMNS, *(name for metric in tasks for name in metric.columns)]
+        means = {name: np.mean([by_utterance(rows, name) for rows in runs], axis=0) for name in names}
         typical = min(runs[::-1], key=lambda rows: abs(by_utterance(rows, "errors").sum() - means["errors"].sum()))
-        return cls(label, typical, means, len(runs), tuple(notes), tuple(doubts))
+        return cls(label, typical, means, len(runs), tuple(notes), tuple(doubts), tasks)
 
     @property
     def hyps(self) -> pa.Array:

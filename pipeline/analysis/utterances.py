@@ -1,8 +1,9 @@
 """A run's utterances beside their references: searched, filtered, sorted and aligned."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +11,12 @@ import pyarrow.compute as pc
 
 from werwatch.pipeline import arrays
 from werwatch.pipeline.errors import InputError
+from werwatch.pipeline.metrics import TASK_PREFIX
 from werwatch.pipeline.run import Run
 from werwatch.pipeline.scoring.alignment import Step
 from werwatch.pipeline.scoring.scorer import Scorer
 from werwatch.pipeline.store.store import Store
+from werwatch.pipeline.tasks.task import Context, Tasks
 from werwatch.pipeline.testset import TestSet
 
 FILTERS = ("all", "errors", "substitutions", "deletions", "insertions", "missing", "correct")
@@ -50,12 +53,19 @@ class Utterances:
         """`id`, `ref`, `hyp`, the counts and `error_rate`, then the metadata."""
         errors, tokens = (arrays.to_numpy(self.rows[name]) for name in ("errors", "ref_tokens"))
         columns = {"id": self.rows["id"], "ref": self.references["text"]}
-        columns |= {name: self.rows[name] for name in self.rows.column_names}
+        columns |= {name: self.rows[name] for name in self.rows.column_names if not name.startswith(TASK_PREFIX)}
         columns["error_rate"] = arrays.from_numpy(errors / np.maximum(tokens, 1), tokens > 0)
         metadata = [name for name in self.references.column_names if name not in ("id", "text")]
         return arrays.table(
             columns | {f"ref_{name}" if name in columns else name: self.references[name] for name in metadata}
         )
+
+    @cached_property
+    def context(self) -> Context:
+        return Context(Tasks.loads(self.testset.tasks), self.references, self.rows, self.scorer)
+
+    def by_id(self, ids: Sequence[str]) -> list[dict[str, Any]]:
+        return list(self.table.take(pc.index_in(arrays.strings(ids), self.table["id"]).drop_null()).to_pylist())
 
     def find(
         self, search: str = "", only: str = "all", where: Mapping[str, str] | None = None, order: str = "errors"

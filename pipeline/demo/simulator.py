@@ -1,5 +1,6 @@
 """A seeded, simulated recogniser, for the demo and the benchmarks. No audio is involved."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -38,8 +39,8 @@ def _mistakes(token: str) -> tuple[float, list[str]]:
     mistakes = _confusions().get(token, []) * 4
     if token in _SHORT_WORDS:
         mistakes += [""] * 5
-    elif not mistakes and not is_han and len(token) > 3:
-        mistakes = [token[:-1] if token.endswith("s") else token + "s"] * 2
+    elif not mistakes and re.fullmatch(r"[a-z]{3,}[^sue]s", token):
+        mistakes = [token[:-1]] * 2
     return (1.0 if mistakes else 0.1), [*(mistakes or [""]), f"{token}{gap}{_STRAY_WORDS[is_han][len(token) % 4]}"]
 
 

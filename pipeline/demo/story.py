@@ -26,6 +26,9 @@ _REAL_TIME_FACTORS = {"conformer": 0.12, "streaming": 0.05, "transducer": 0.08, 
 _SETTINGS = """[dashboard]
 banner = "Demo: the recognisers, speakers and errors here are all simulated."
 
+[testsets.mandarin-simulated]
+terms = ["空调", "高铁", "机场", "快递", "充电站", "路由器", "身份证", "验证码", "停车费", "地铁站"]
+
 [experiments.hotword-boost]
 arms = ["current", "boosted"]
 unit = "user"
@@ -128,6 +131,8 @@ def build(folder: Path, progress: Progress = silently) -> Workspace:
                     path.write_text(_outputs(corpus, simulator, day, _REAL_TIME_FACTORS[system]), "utf-8")
     _write_traffic(workspace)
     workspace.run(progress=progress)
+    (folder / "feedback.tsv").write_text("\n".join(data_lines("feedback.txt")), "utf-8")
+    workspace.feedback.add(folder / "feedback.tsv")
     alerts = workspace.alerts
     alerts.add_note("Language model retrained", first + timedelta(days=27), system="conformer", actor="demo")
     drift = next(incident for incident in workspace.incidents() if incident.system == "vendor-api")

@@ -30,14 +30,15 @@ _NAMES = {
         "序号",
     ),
     "ref": (
-        "ref reference ref_text reference_text truth ground_truth gt gold"
-        " 参考 参考文本 参考答案 标注 标注文本 标注结果 标准答案 正确文本 人工标注",
+        "ref reference ref_text reference_text truth ground_truth gt gold meant corrected correction"
+        " 参考 参考文本 参考答案 标注 标注文本 标注结果 标准答案 正确文本 人工标注 纠正 修正文本",
     ),
     "hyp": (
         "hyp hypothesis hyp_text hypothesis_text pred_text prediction pred predicted predicted_text asr asr_text"
         " asr_output asr_result recognized recognised 识别结果 识别文本 识别 预测 预测文本 预测结果 转写结果 假设",
     ),
     "speaker": ("speaker", "speaker_id spk spk_id client_id 说话人 发音人 说话人id 说话人编号"),
+    "comment": ("comment complaint feedback note 备注 反馈 投诉",),
     "start": ("start start_time begin begin_time offset 开始时间 起始时间",),
 }
 _LAST_RESORT = {"ref": ("target label 原文",), "hyp": ("output result 输出 结果",)}
@@ -60,12 +61,15 @@ _TIERS = {role: _tiers(*names) for role, names in _NAMES.items()}
 _TEXT_TIERS = {side: _TIERS[side] + _tiers(*_ANY_TEXT, *_LAST_RESORT[side]) for side in _LAST_RESORT}
 _TEXT_KEYS = set[str]().union(*_TEXT_TIERS["ref"], *_TEXT_TIERS["hyp"])
 _ALL_KEYS = _TEXT_KEYS.union(*_TIERS["id"], *_TIERS["speaker"], *_TIERS["start"])
+_COMMENT_KEYS = _TIERS["comment"][0]
 
 
 def is_known(source: Source, name: str) -> bool:
     """Whether a cell with this text could head a column that matters."""
     mapped = {_key(column) for column in source.options.columns.values() if not column.isdigit()}
-    return len(name) < 100 and _key(name) in _ALL_KEYS | mapped
+    return len(name) < 100 and _key(name) in _ALL_KEYS | mapped | (
+        _COMMENT_KEYS if source.side == "feedback" else set()
+    )
 
 
 def is_speaker(name: str) -> bool:
@@ -99,13 +103,10 @@ def _find(source: Source, names: Sequence[str], role: str, line: int | None) -> 
     return None
 
 
-def text_column(source: Source, names: Sequence[str]) -> str | None:
-    position = None if source.side == "metadata" else _find(source, names, "text", None)
+def named(source: Source, names: Sequence[str], role: str) -> str | None:
+    """The column that plays a role, if one does. Only references and outputs have a `text`."""
+    position = _find(source, names, role, None) if role != "text" or source.side in ("ref", "hyp") else None
     return None if position is None else names[position]
-
-
-def has_id(source: Source, names: Sequence[str]) -> bool:
-    return _find(source, names, "id", None) is not None
 
 
 def _remedy(role: str) -> str:
@@ -129,14 +130,14 @@ def from_columns(
     empty = arrays.string("")
     columns = [pc.utf8_trim_whitespace(column.fill_null(empty) if column.null_count else column) for column in columns]
     found = {role: _find(source, names, role, header_line) for role in ("id", "speaker")}
-    if source.side != "metadata":
+    if source.side in ("ref", "hyp"):
         found["text"] = _find(source, names, "text", header_line)
         if found["text"] is None:
             what = "references" if source.side == "ref" else "outputs"
             raise source.error(f"none of {_listed(names)} is known to hold {what}; {_remedy('text')}", header_line)
         if source.shares_file and found["text"] == _find(replace(source, side="ref"), names, "text", header_line):
             raise source.error(f"{_listed(names)} hold only one side; give a file of outputs too", header_line)
-    elif found["id"] is None:
+    elif source.side == "metadata" and found["id"] is None:
         raise source.error(f"none of {_listed(names)} is known to hold ids; {_remedy('id')}", header_line)
 
     table = {"id": line_ids(len(lines)), "text": empty_texts(len(lines))}
@@ -145,7 +146,9 @@ def from_columns(
             table[role] = blank_to_null(columns[position]) if role == "speaker" else columns[position]
     for position, (name, column) in enumerate(zip(names, columns, strict=True)):
         name = tidy(name).lstrip("_") or f"column_{position + 1}"
-        is_transcript = name in ("id", "text") or _key(name) in _TIERS["ref"][0] | _TIERS["hyp"][0]
+        is_transcript = source.side != "feedback" and (
+            name in ("id", "text") or _key(name) in _TIERS["ref"][0] | _TIERS["hyp"][0]
+        )
         if position not in found.values() and not is_transcript and len(arrays.layout(column)[0]):
             table[f"{name}_{position + 1}" if name in table else name] = blank_to_null(column)
 

@@ -20,7 +20,7 @@ csv.field_size_limit(limits.FILE_BYTES)
 
 
 def recognises(source: Source) -> bool:
-    if source.suffix in ("csv", "tsv") or source.side == "metadata" or source.options.columns:
+    if source.suffix in ("csv", "tsv") or source.side not in ("ref", "hyp") or source.options.columns:
         return True
     tabs = {line.rstrip().count("\t") for line in source.sample}
     header = max(_header_strength(source, separator) for separator in _SEPARATORS)

@@ -82,8 +82,8 @@ def _names_without_header(source: Source, rows: list[list[str]], line: int, text
     width = max(2, *map(len, rows))
     names = ["id", "text", *(f"column_{number}" for number in range(3, width + 1))]
     remedy = "add a header such as id,text, or map the columns with --column id=NAME --column text=NAME"
-    if source.side == "metadata":
-        raise source.error(f"there is no header with an id column; {remedy}", line)
+    if source.side not in ("ref", "hyp"):
+        raise source.error(f"there is no header with a known column; {remedy}", line)
     if source.options.columns:
         return names if "text" not in source.options.columns else ["id", "column_2", *names[2:]]
     ids = [looks_like_id(row[0]) for row in rows]

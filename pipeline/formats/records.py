@@ -138,12 +138,12 @@ def _from_records(source: Source, records: list[Record], places: list[int], plac
         name: [next((record[key] for key in variants if key in record), None) for record in records]
         for name, variants in spellings.items()
     }
-    if (transcript := columns.text_column(source, list(table))) is not None:
+    if (transcript := columns.named(source, list(table), "text")) is not None:
         table[transcript] = [
             _speech(source, value, f"{place} {at}") for value, at in zip(table[transcript], places, strict=True)
         ]
         # An output that a failed request left without text is missing, unless rows pair by position.
-        if None in table[transcript] and columns.has_id(source, list(table)):
+        if None in table[transcript] and columns.named(source, list(table), "id"):
             kept = [row for row, value in enumerate(table[transcript]) if value is not None]
             table, places = (
                 {name: [values[row] for row in kept] for name, values in table.items()},

@@ -18,9 +18,9 @@ import pyarrow.compute as pc
 from werwatch.pipeline import arrays, limits
 from werwatch.pipeline.errors import InputError, LimitError
 
-Side = Literal["ref", "hyp", "metadata"]
+Side = Literal["ref", "hyp", "metadata", "feedback"]
 
-ROLES = ("id", "text", "ref", "hyp", "speaker", "start")
+ROLES = ("id", "text", "ref", "hyp", "speaker", "start", "comment")
 _SAMPLE_LINES = 200
 _BLOCK = 1 << 20
 _UTF8_CHINESE = re.compile(rb"[\xe4-\xe9][\x80-\xbf]{2}")

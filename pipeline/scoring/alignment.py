@@ -72,6 +72,13 @@ def edits(ref: str, hyp: str) -> list[tuple[str, str]]:
     ]
 
 
+def blocks(ref: str, hyp: str) -> Iterator[tuple[bool, int, int]]:
+    """For each stretch of like steps: whether they are matches, and how many tokens of each side they take."""
+    for pair in _pieces(ref, hyp):
+        for tag, i, i_end, j, j_end in Levenshtein.editops(*pair, weights=_WEIGHTS).as_opcodes().as_list():
+            yield tag == "equal", i_end - i, j_end - j
+
+
 def _pieces(ref: str, hyp: str) -> Iterable[tuple[str, str]]:
     return _cut(ref, hyp) if len(ref) * len(hyp) > _LONG else [(ref, hyp)]
 

@@ -71,11 +71,11 @@ def _piece(codes: str, remaining: deque[Span], start: int, end: int) -> Encoded:
 
 
 def _settle_piece(ref: Encoded, hyp: Encoded) -> str:
-    codes = _closest(hyp, ref.codes).codes
+    codes = closest(hyp, ref.codes).codes
     if not ref.spans or codes == ref.codes:
         return codes
     # Find how the output read the reference's choices, and put the canonical reading in place of each.
-    heard = _closest(ref, codes)
+    heard = closest(ref, codes)
     to_output, credited, position = _positions(heard.codes, codes), "", 0
     for start, end, readings in heard.spans:
         place, reading = max(position, to_output(start)), heard.codes[start:end]
@@ -98,7 +98,7 @@ def _with_same_slips(reading: str, said: str, canonical: str) -> str | None:
     return "".join(tokens) if Levenshtein.distance(canonical, "".join(tokens)) == len(slips) else None
 
 
-def _closest(text: Encoded, target: str) -> Encoded:
+def closest(text: Encoded, target: str) -> Encoded:
     """The text with the readings that bring it nearest to the target."""
     for _ in range(_ROUNDS):
         before, text = text, _improve(text, target)

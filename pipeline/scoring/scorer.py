@@ -3,10 +3,11 @@
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, pairwise
-from typing import TypeVar
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from itertools import chain, groupby, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +16,10 @@ from werwatch.pipeline import arrays
 from werwatch.pipeline.arrays import Integers
 from werwatch.pipeline.scoring import alignment, readings, sclite
 from werwatch.pipeline.scoring.alignment import Step
+from werwatch.pipeline.scoring.pair import Pair
 from werwatch.pipeline.text.encoder import NEEDS_CONTEXT, Encoded, Encoder
 from werwatch.pipeline.text.normalisation import Normalisation
 from werwatch.pipeline.text.script import Script
-
-Result = TypeVar("Result")
 
 _BATCH_BYTES = 2 << 20
 _MOST_THREADS = 4
@@ -32,79 +32,102 @@ class Scorer:
 
     def __init__(self, normalisation: Normalisation, script: Script = "words") -> None:
         self._normalisation = normalisation
-        self._mandarin = script != "words"
+        self._script = script
+        self._lengths: tuple[pa.Array, Integers] | None = None
         self._as_sclite = normalisation.profile == "sclite"
         self._thread = threading.local()
+
+    @cached_property
+    def by_character(self) -> "Scorer":
+        return Scorer(replace(self._normalisation, unit="char"), self._script)
 
     def tokens(self, text: str) -> list[str]:
         """The tokens that a reference with this text is given."""
         encoder = self._encoder()
-        return encoder.decode(encoder.finish([encoder.encode(text).codes])[0])
+        return encoder.decode(encoder.canonical(text))
 
     def align(self, ref: str, hyp: str) -> list[Step]:
         encoder = self._encoder()
         reference = encoder.encode(ref)
-        ref, hyp = encoder.finish([reference.codes, readings.settle(reference, encoder.encode(hyp))])
-        if self._as_sclite:
-            steps = sclite.align(ref, hyp, encoder.encode_tokens(sclite.MARKS))
-        else:
-            steps = alignment.align(ref, hyp)
-        token = dict(zip(ref + hyp, encoder.decode(ref + hyp), strict=True)) | {"": ""}
-        return [Step(step.operation, token[step.ref], token[step.hyp]) for step in steps]
+        return self._pair(
+            encoder, *encoder.finish([reference.codes, readings.settle(reference, encoder.encode(hyp))])
+        ).decoded()
+
+    def says(self, text: str, phrase: str) -> bool:
+        """Whether a text holds a phrase, whichever of the two has its numbers in digits."""
+        encoder = self._encoder()
+        said, wanted = encoder.encode(text), encoder.encode(phrase)
+        fitted = [(readings.closest(wanted, said.codes), said), (wanted, readings.closest(said, wanted.codes))]
+        return any(part in whole for part, whole in (encoder.finish([each.codes for each in pair]) for pair in fitted))
 
     def count(self, refs: pa.Array, hyps: pa.Array) -> Integers:
         """Reference tokens, substitutions, deletions and insertions: four rows, with a column for each pair."""
-        return np.hstack(self._in_batches(self._count, refs, hyps))
+
+        def count_batch(rows: slice) -> Integers:
+            encoder = self._encoder()
+            encoded = _encode_pairs(encoder, refs[rows], hyps[rows])
+            return (
+                sclite.count(*encoded, encoder.encode_tokens(sclite.MARKS))
+                if self._as_sclite
+                else alignment.count(*encoded)
+            )
+
+        if len(batches := _batches(refs, hyps)) == 1:
+            return count_batch(batches[0])
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            return np.hstack(list(pool.map(count_batch, batches)))
+
+    def pairs(self, refs: pa.Array, hyps: pa.Array) -> Iterator[Pair]:
+        """Each pair in turn, for whatever needs more than its counts."""
+        for rows in _batches(refs, hyps):
+            encoder = self._encoder()
+            yield from map(partial(self._pair, encoder), *_encode_pairs(encoder, refs[rows], hyps[rows]))
 
     def confusions(self, refs: pa.Array, hyps: pa.Array) -> Counter[tuple[str, str]]:
         """How often each reference token was taken for each other. A deletion or an insertion has an empty side."""
-        return sum(self._in_batches(self._confusions, refs, hyps), Counter())
+        found = Counter[tuple[str, str]]()
+        for encoder, pairs in groupby(self.pairs(refs, hyps), lambda pair: pair.encoder):
+            for (ref, hyp), count in Counter(chain.from_iterable(map(Pair.edits, pairs))).items():
+                found["".join(encoder.decode(ref)), "".join(encoder.decode(hyp))] += count
+        return found
+
+    def lengths(self, refs: pa.Array) -> Integers:
+        """How many tokens each reference has. The last answer is kept, since every run of a test set asks again."""
+        if self._lengths is None or not self._lengths[0].equals(refs):
+            self._lengths = refs, self.count(refs, refs)[0]
+        return self._lengths[1]
 
     def holds(self, texts: pa.Array, phrase: str) -> arrays.Mask:
         """Which texts have the phrase among their tokens, once both are normalised."""
+        wanted = cache(lambda encoder: encoder.canonical(phrase) or NEEDS_CONTEXT)
+        return np.array([wanted(pair.encoder) in pair.ref for pair in self.pairs(texts, texts)], np.bool_)
 
-        def search(encoder: Encoder, encoded: list[str], _: list[str]) -> list[bool]:
-            wanted = encoder.finish([encoder.encode(phrase).codes])[0]
-            return [bool(wanted) and wanted in codes for codes in encoded]
+    def occurrences(self, texts: pa.Array, phrases: list[str]) -> list[int]:
+        """How often the texts have each phrase."""
+        counts = np.zeros(len(phrases), np.int64)
+        for encoder, pairs in groupby(self.pairs(texts, texts), lambda pair: pair.encoder):
+            everything = NEEDS_CONTEXT.join(pair.ref for pair in pairs)
+            counts += [
+                everything.count(codes) if (codes := encoder.canonical(phrase)) else 0 for phrase in phrases
+            ] or 0
+        return list(counts.tolist())
 
-        return np.array(list(chain.from_iterable(self._in_batches(search, texts, texts))), np.bool_)
-
-    def _count(self, encoder: Encoder, refs: list[str], hyps: list[str]) -> Integers:
-        if self._as_sclite:
-            return sclite.count(refs, hyps, encoder.encode_tokens(sclite.MARKS))
-        return alignment.count(refs, hyps)
-
-    def _confusions(self, encoder: Encoder, refs: list[str], hyps: list[str]) -> Counter[tuple[str, str]]:
-        if self._as_sclite:
-            marks = encoder.encode_tokens(sclite.MARKS)
-            steps = (step for pair in zip(refs, hyps, strict=True) for step in sclite.align(*pair, marks))
-            found = Counter((step.ref, step.hyp) for step in steps if step.operation != "match")
-        else:
-            found = Counter(chain.from_iterable(map(alignment.edits, refs, hyps)))
-        return Counter(
-            {("".join(encoder.decode(ref)), "".join(encoder.decode(hyp))): n for (ref, hyp), n in found.items()}
-        )
-
-    def _in_batches(
-        self, measure: Callable[[Encoder, list[str], list[str]], Result], refs: pa.Array, hyps: pa.Array
-    ) -> list[Result]:
-        def run(rows: slice) -> Result:
-            encoder = self._encoder()
-            return measure(encoder, *_encode_pairs(encoder, refs[rows], hyps[rows]))
-
-        sizes = arrays.layout(refs)[1] + arrays.layout(hyps)[1]
-        if sizes[-1] <= _BATCH_BYTES:
-            return [run(slice(None))]
-        starts = np.searchsorted(sizes, np.arange(0, sizes[-1], _BATCH_BYTES))
-        batches = [slice(*bounds) for bounds in pairwise(np.unique([*starts, len(refs)]).tolist())]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-            return list(pool.map(run, batches))
+    def _pair(self, encoder: Encoder, ref: str, hyp: str) -> Pair:
+        return Pair.as_sclite_aligns(encoder, ref, hyp) if self._as_sclite else Pair(encoder, ref, hyp)
 
     def _encoder(self) -> Encoder:
         encoder: Encoder | None = getattr(self._thread, "encoder", None)
         if encoder is None or encoder.vocabulary_size > _LARGEST_VOCABULARY:
-            encoder = self._thread.encoder = Encoder(self._normalisation, self._mandarin)
+            encoder = self._thread.encoder = Encoder(self._normalisation, self._script != "words")
         return encoder
+
+
+def _batches(refs: pa.Array, hyps: pa.Array) -> list[slice]:
+    sizes = arrays.layout(refs)[1] + arrays.layout(hyps)[1]
+    if sizes[-1] <= _BATCH_BYTES:
+        return [slice(None)]
+    starts = np.searchsorted(sizes, np.arange(0, sizes[-1], _BATCH_BYTES))
+    return [slice(*bounds) for bounds in pairwise(np.unique([*starts, len(refs)]).tolist())]
 
 
 def _encode_pairs(encoder: Encoder, ref_texts: pa.Array, hyp_texts: pa.Array) -> tuple[list[str], list[str]]:

@@ -40,6 +40,13 @@ class Difference:
     adjusted_p_value: float | None = None
     withheld: str | None = None
     """Why there can be no verdict, whatever the numbers say."""
+    is_score: bool = False
+    """Whether higher is better. The margin is then a share of what the base falls short of 1 by."""
+
+    @property
+    def allowed(self) -> float:
+        """The margin, in the rate's own units."""
+        return self.margin * abs(1 - self.base_rate if self.is_score else self.base_rate)
 
     @property
     def delta(self) -> float:
@@ -59,13 +66,13 @@ class Difference:
         if self.withheld or self.interval is None:
             return "inconclusive"
         if self.p_value < ALPHA:
-            return "worse" if self.delta > 0 else "better"
-        return "same" if max(map(abs, self.interval)) <= self.margin * self.base_rate else "inconclusive"
+            return "worse" if (self.delta > 0) != self.is_score else "better"
+        return "same" if max(map(abs, self.interval)) <= self.allowed else "inconclusive"
 
     @property
     def units_needed(self) -> int | None:
         """About how many clusters in all would decide an inconclusive result, if the difference is as estimated."""
-        gap = max(abs(self.delta), self.margin * self.base_rate - abs(self.delta))
+        gap = max(abs(self.delta), self.allowed - abs(self.delta))
         if self.verdict != "inconclusive" or self.withheld or self.interval is None or not gap:
             return None
         growth = 1.0

@@ -6,7 +6,7 @@ CREATE TABLE store.about AS SELECT 0 AS format;
 
 CREATE TABLE store.testsets (
     definition_id INTEGER, name VARCHAR, revision VARCHAR, signature VARCHAR,
-    profile VARCHAR, unit VARCHAR, equivalent VARCHAR[][], ignore VARCHAR[], script VARCHAR,
+    profile VARCHAR, unit VARCHAR, equivalent VARCHAR[][], ignore VARCHAR[], script VARCHAR, tasks VARCHAR,
     utterances INTEGER, slice_columns VARCHAR[], slice_values VARCHAR[], added_at TIMESTAMP,
     given_profile VARCHAR, given_unit VARCHAR, speaker_pattern VARCHAR, joined_columns VARCHAR[]
 );
@@ -18,7 +18,7 @@ CREATE TABLE store.runs (
     ref_tokens BIGINT, substitutions BIGINT, deletions BIGINT, insertions BIGINT,
     utterances INTEGER, sentence_errors INTEGER, missing INTEGER, unknown INTEGER,
     missing_tokens BIGINT, empty INTEGER, looping INTEGER,
-    cluster_unit VARCHAR, clusters INTEGER, standard_error DOUBLE, sentence_standard_error DOUBLE, notes VARCHAR[]
+    cluster_unit VARCHAR, clusters INTEGER, standard_error DOUBLE, tallies VARCHAR, notes VARCHAR[]
 );
 
 -- Each list is in the order of its test set's slices.
@@ -37,13 +37,14 @@ CREATE TABLE store.inbox (
 CREATE TABLE store.series (testset VARCHAR, system VARCHAR, judged VARCHAR);
 
 CREATE TABLE store.judgements (
-    run_id INTEGER, status VARCHAR, baseline DOUBLE, sentence_baseline DOUBLE, threshold DOUBLE, baseline_run_id INTEGER
+    run_id INTEGER, status VARCHAR, baseline DOUBLE, baselines VARCHAR, threshold DOUBLE, baseline_run_id INTEGER
 );
 
 CREATE TABLE store.incidents (
     incident_id INTEGER, testset VARCHAR, system VARCHAR, kind VARCHAR, state VARCHAR, snoozed_until DATE,
     rule VARCHAR, severity VARCHAR, summary VARCHAR, opened_on DATE, onset DATE, ended_on DATE, worsenings INTEGER,
     metric VARCHAR, slice_column VARCHAR, slice_value VARCHAR, value DOUBLE, baseline DOUBLE, threshold DOUBLE,
+    last_on DATE, harm DOUBLE, earlier_state VARCHAR,
     fired_from DATE, fired_on DATE, accepted_run_id INTEGER, explanation VARCHAR[],
     p_value DOUBLE, version VARCHAR, run_id INTEGER, baseline_run_id INTEGER
 );
@@ -62,4 +63,9 @@ CREATE TABLE store.outbox (
 CREATE TABLE store.job_runs (
     job_run_id INTEGER, job VARCHAR, testset VARCHAR, system VARCHAR, date DATE, started_at TIMESTAMP,
     seconds DOUBLE, failure VARCHAR, log VARCHAR, next_run_id INTEGER
+);
+
+CREATE TABLE store.feedback (
+    feedback_id INTEGER, digest VARCHAR, utterance_id VARCHAR, recognised VARCHAR, meant VARCHAR, comment VARCHAR,
+    promoted_to VARCHAR
 );

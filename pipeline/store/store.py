@@ -15,6 +15,7 @@ from werwatch.pipeline import arrays
 from werwatch.pipeline.alerts.incident import Event, Incident, Judgement, Note
 from werwatch.pipeline.alerts.notice import Notice
 from werwatch.pipeline.experiments.traffic import Batch
+from werwatch.pipeline.feedback.report import Feedback
 from werwatch.pipeline.formats.transcripts import Transcripts
 from werwatch.pipeline.inbox import InboxRecord
 from werwatch.pipeline.jobs import JobRun
@@ -35,6 +36,7 @@ _TABLES: dict[type, tuple[str, str]] = {
     Event: ("store.events", "event_id"),
     Note: ("store.notes", "note_id"),
     Notice: ("store.outbox", "notice_id"),
+    Feedback: ("store.feedback", "feedback_id"),
     JobRun: ("store.job_runs", "job_run_id"),
 }
 """The table and the key of each kind of row."""

@@ -33,3 +33,15 @@ CREATE OR REPLACE VIEW notes AS SELECT * FROM store.notes;
 
 CREATE OR REPLACE VIEW rejected_files AS
 SELECT path, testset, system, date, cause, seen_at FROM store.inbox WHERE cause IS NOT NULL;
+
+CREATE OR REPLACE VIEW metrics AS
+SELECT run_id, testset, system, version, date, r.metric.name AS metric,
+    CASE WHEN r.metric.is_score THEN 1 - r.faults / nullif(r.size, 0) ELSE r.faults / nullif(r.size, 0) END AS value,
+    r.faults, r.size, r.standard_error
+FROM (
+    SELECT *, unnest(from_json(tallies,
+        '[{"metric": {"name": "VARCHAR", "is_score": "BOOLEAN"}, "faults": "DOUBLE", "size": "DOUBLE", "standard_error": "DOUBLE"}]'
+    )) AS r FROM store.runs WHERE NOT superseded
+);
+
+CREATE OR REPLACE VIEW feedback AS SELECT * EXCLUDE (digest) FROM store.feedback;

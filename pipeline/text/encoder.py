@@ -87,6 +87,10 @@ class Encoder:
         codes = "".join(map(self._pieces.__getitem__, _pieces(text)))
         return self.encode_in_context(text) if NEEDS_CONTEXT in codes else Encoded(codes, [])
 
+    def canonical(self, text: str) -> str:
+        """The codes that a reference with this text is given."""
+        return self.finish([self.encode(text).codes])[0]
+
     def encode_in_context(self, text: str) -> Encoded:
         stretches, spans, length = [], [], 0
         for part in self._profile.parse(text, self._mandarin):

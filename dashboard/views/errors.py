@@ -1,0 +1,73 @@
+"""Why it is wrong: causes, the commonest errors, confused sounds, terms, and suspect references."""
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from werwatch.dashboard import cause_charts, data, diff, navigation, text
+from werwatch.pipeline.analysis import reports
+from werwatch.pipeline.analysis.diagnosis import Finding
+
+_MOST_ROWS, _MOST_DIFFS, _MOST_DIFF_BYTES = 200, 6, 20_000
+_ABOUT = {
+    "causes": "A near sound points to acoustics, and the same sound in another spelling to the language model. Causes are evidence, not proof.",
+    "word classes": "Closed-class words are articles, pronouns, prepositions and the like. Han is Chinese characters.",
+    "spans": "Several words that together sound like several others.",
+    "sounds": "The sound that was said, and the sound that was heard, in errors put down to acoustics.",
+    "always wrong": "Utterances with errors in each of the last ten runs.",
+    "suspect references": "Every system makes these errors in the same way, so the reference may be at fault.",
+}
+
+
+def show() -> None:
+    headline = st.container()
+    with st.container(horizontal=True):
+        run = navigation.choose_run()
+        errors = data.errors(run.run_id)
+        topic = navigation.select("Show", "topic", {name: name.capitalize() for name in errors.topics()})
+    with headline:
+        text.answer(errors.summary)
+    if topic in _ABOUT:
+        text.aside(_ABOUT[topic])
+    chart = st.container()
+    findings = data.findings(run.run_id, topic)
+    if findings:
+        _show_findings(run.run_id, topic, findings[:_MOST_ROWS])
+    else:
+        text.aside("There are none.")
+    _show_chart(chart, run.run_id, topic, findings)
+
+
+def _show_chart(place: DeltaGenerator, run_id: int, topic: str, findings: list[Finding]) -> None:
+    """Last, since reading earlier runs takes a moment."""
+    if topic == "causes":
+        with place, st.spinner("Reading earlier runs"):
+            st.altair_chart(
+                cause_charts.over_time(data.causes_over_time(run_id)),
+                alt="Each cause's part of the error rate, by date",
+            )
+    elif topic == "sounds":
+        with place:
+            for chart in cause_charts.heat_maps(findings):
+                st.altair_chart(chart, alt="How often each sound was heard as each other")
+
+
+def _show_findings(run_id: int, topic: str, findings: list[Finding]) -> None:
+    header, rows = reports.findings(topic, findings)
+    picked = st.dataframe(
+        [dict(zip(header[:-1], row, strict=False)) for row in rows],
+        key=f"{run_id}-{topic}",
+        hide_index=True,
+        height=min(38 + 35 * len(rows), 320),
+        on_select="rerun",
+        selection_mode="single-cell",
+        alt=f"The run's {topic}, largest first",
+    )
+    cells = picked["selection"].get("cells")
+    chosen, utterances = findings[cells[0][0] if cells else 0], data.utterances(run_id)
+    text.aside(f"Click a row for its utterances. These are the first of {len(chosen.ids):,} with: {chosen.what}")
+    shown = 0
+    for row in utterances.by_id(chosen.ids[:_MOST_DIFFS]):
+        with st.container(border=True):
+            diff.show_sounds(utterances.align(row["ref"], row["hyp"]), row["id"])
+        if (shown := shown + len(row["ref"])) > _MOST_DIFF_BYTES:
+            break

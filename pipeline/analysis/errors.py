@@ -1,0 +1,189 @@
+"""What there is to fix in one run: its errors against the baseline's, its own past and other systems'."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from werwatch.pipeline import arrays
+from werwatch.pipeline.alerts.incident import Judgement
+from werwatch.pipeline.analysis.diagnosis import KINDS, Diagnoses, Finding
+from werwatch.pipeline.analysis.utterances import Utterances
+from werwatch.pipeline.metrics import by_utterance
+from werwatch.pipeline.phonetics.causes import Cause
+from werwatch.pipeline.run import Run
+from werwatch.pipeline.scores import Score
+from werwatch.pipeline.store.store import Store
+from werwatch.pipeline.tasks import commands, terms
+from werwatch.pipeline.tasks.task import Context
+from werwatch.pipeline.wording import confusion, plural
+
+_RECENT_RUNS = 10
+_RUNS_OVER_TIME = 12
+
+
+class Errors:
+    """Everything is worked out on first use, so none of it slows the daily run."""
+
+    def __init__(self, context: Context, past: "Past | None" = None) -> None:
+        self.context, self._past = context, past
+
+    @classmethod
+    def of_score(cls, score: Score) -> "Errors":
+        return cls(score.context)
+
+    @classmethod
+    def of_run(cls, store: Store, utterances: Utterances) -> "Errors":
+        return cls(utterances.context, Past(store, utterances))
+
+    @cached_property
+    def diagnoses(self) -> Diagnoses:
+        return Diagnoses.of(self.context.scorer, self.context.references, self.context.rows)
+
+    @cached_property
+    def _baseline(self) -> Diagnoses | None:
+        return self._past.baseline() if self._past else None
+
+    @property
+    def summary(self) -> str:
+        causes = self.diagnoses.causes()
+        if not (total := sum(causes.values())):
+            return "There are no errors."
+        largest = max(causes, key=causes.__getitem__)
+        sentence = f"Of {plural(total, 'error')}, the largest share is {largest}: {causes[largest] / total:.0%}."
+        rising = [each for each in self.diagnoses.by_cause(self._baseline) if each.trend]
+        if moved := max(rising, key=lambda each: each.errors - (each.baseline or 0), default=None):
+            return (
+                f"{sentence} Against the baseline, {moved.what} rose most, from {moved.baseline:,} to {moved.errors:,}."
+            )
+        return sentence
+
+    def topics(self) -> list[str]:
+        """The lists that there can be for these outputs."""
+        tasks = {
+            "terms": terms.has_terms(self.context),
+            "commands": bool({"command", "intent"} & set(self.context.references.column_names)),
+        }
+        stored = ["always wrong", "suspect references"] if self._past else []
+        return [
+            "causes",
+            "word classes",
+            *(f"{kind}s" for kind in KINDS),
+            "sounds",
+            *(name for name in tasks if tasks[name]),
+            *stored,
+        ]
+
+    def findings(self, topic: str) -> list[Finding]:
+        """One of `topics`, with the largest first."""
+        match topic:
+            case "causes":
+                return self.diagnoses.by_cause(self._baseline)
+            case "word classes":
+                return self.diagnoses.by_word_class()
+            case "sounds":
+                return self.diagnoses.sounds()
+            case "terms":
+                return [
+                    Finding(
+                        row.term,
+                        row.said - row.recognised + row.imagined,
+                        row.ids,
+                        f"recognised {row.recognised} of {row.said}, imagined {row.imagined}",
+                    )
+                    for row in terms.table(self.context)
+                ]
+            case "commands":
+                return [
+                    Finding(confusion(*pair), len(ids), ids) for pair, ids in commands.confusions(self.context).items()
+                ]
+            case "always wrong" if self._past:
+                return self._past.always_wrong()
+            case "suspect references" if self._past:
+                return self._past.suspect_references(self.diagnoses)
+        return [
+            each for kind in KINDS if f"{kind}s" == topic for each in self.diagnoses.commonest(kind, self._baseline)
+        ]
+
+    def causes_over_time(self) -> list[tuple[Run, dict[Cause, int]]]:
+        return self._past.causes_over_time() if self._past else []
+
+    def as_dict(self, most: int = 20) -> dict[str, Any]:
+        def row(finding: Finding) -> dict[str, Any]:
+            return finding._asdict() | {"ids": finding.ids[:most], "trend": finding.trend}
+
+        return {"summary": self.summary} | {
+            topic.replace(" ", "_"): list(map(row, self.findings(topic)[:most])) for topic in self.topics()
+        }
+
+
+@dataclass(frozen=True)
+class Past:
+    """The stored runs that can be set beside one run."""
+
+    store: Store
+    utterances: Utterances
+
+    def _diagnose(self, run: Run, among: arrays.Mask | None = None) -> Diagnoses:
+        tables = [self.utterances.references, self.store.scored(run)]
+        return Diagnoses.of(
+            self.utterances.scorer, *(tables if among is None else [table.filter(among) for table in tables])
+        )
+
+    def _comparable(self, system: str | None) -> list[Run]:
+        run, unsound = self.utterances.run, {each.run_id for each in self.store.all(Judgement, status="unsound")}
+        runs = self.store.current_runs(run.testset, system)
+        return [each for each in runs if each.basis == run.basis and (each.run_id not in unsound or each == run)]
+
+    def _own(self) -> list[Run]:
+        return [each for each in self._comparable(self.utterances.run.system) if each.date <= self.utterances.run.date]
+
+    def baseline(self) -> Diagnoses | None:
+        for judgement in self.store.all(Judgement, run_id=self.utterances.run.run_id):
+            if judgement.baseline_run_id and not self.utterances.run.superseded:
+                return self._diagnose(self.store.all(Run, run_id=judgement.baseline_run_id)[0])
+        return None
+
+    def causes_over_time(self) -> list[tuple[Run, dict[Cause, int]]]:
+        """For a dozen runs spread over the series."""
+        own = self._own() or [self.utterances.run]
+        runs = [own[place] for place in np.unique(np.linspace(0, len(own) - 1, _RUNS_OVER_TIME).round().astype(int))]
+        causes = {file: self._diagnose(run).causes() for file, run in {run.file: run for run in runs}.items()}
+        return [(run, causes[run.file]) for run in runs]
+
+    def _wrong_in_all(self, runs: list[Run]) -> arrays.Mask:
+        return np.asarray(
+            np.all([by_utterance(self.store.scored(run, ["errors"]), "errors") > 0 for run in runs], axis=0)
+        )
+
+    def always_wrong(self) -> list[Finding]:
+        """Utterances with errors in each of the last ten runs."""
+        if len(runs := self._own()[-_RECENT_RUNS:]) < 2:
+            return []
+        rows = self.utterances.table.filter(self._wrong_in_all(runs)).sort_by([("errors", "descending")])
+        return [
+            Finding(row["id"], row["errors"], [row["id"]], row["ref"])
+            for row in rows.select(["id", "errors", "ref"]).to_pylist()
+        ]
+
+    def suspect_references(self, own: Diagnoses) -> list[Finding]:
+        """Errors that every system's latest run makes too, in the same utterance and the same way."""
+        others = [
+            run
+            for run in {run.system: run for run in self._comparable(None)}.values()
+            if run.system != self.utterances.run.system
+        ]
+        if not others:
+            return []
+        among = self._wrong_in_all([self.utterances.run, *others])
+        shared = set.intersection(
+            *({(key, each.ref, each.hyp) for key, each in self._diagnose(run, among).found} for run in others)
+        )
+        found = [(key, each) for key, each in own.found if (key, each.ref, each.hyp) in shared]
+        # A sound-alike is an easy mistake to share. An error that does not sound like the reference is more telling.
+        found.sort(key=lambda item: (item[1].word_class == "closed-class", -item[1].distance))
+        return [
+            Finding(confusion(each.ref, each.hyp), each.errors, [key], f"all {len(others) + 1} systems, in {key}")
+            for key, each in found
+        ]

@@ -1,0 +1,1 @@
+"""Users' corrections and complaints, on their way to becoming tests."""

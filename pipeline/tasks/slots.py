@@ -1,0 +1,44 @@
+"""Semantic slot accuracy: the slots that are exactly right, over the reference slots."""
+
+import json
+import re
+from contextlib import suppress
+
+import numpy as np
+
+from werwatch.pipeline.formats.records import as_text
+from werwatch.pipeline.metrics import Metric
+from werwatch.pipeline.tasks.task import Context, Measured
+
+
+def _slots(cell: str | None) -> dict[str, str] | None:
+    """Read `{"city": "Leeds"}` or `city=Leeds; day=Monday`. None if it is neither."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(cell or "{}"), dict):
+            return {name.strip().casefold(): as_text(value) for name, value in parsed.items()}
+    pairs = [part.partition("=") for part in re.split("[;；|]", cell or "") if part.strip()]
+    return {name.strip().casefold(): value for name, _, value in pairs} if all(sign for _, sign, _ in pairs) else None
+
+
+def measure(context: Context) -> list[Measured]:
+    if not context.tasks.automatic or not (cells := context.expected("slots")):
+        return []
+    expected, supplied, scorer = list(map(_slots, cells)), context.supplied("slots"), context.scorer
+    if None in expected:
+        key = context.rows["id"][expected.index(None)]
+        context.notes.append(
+            f'slot accuracy was not measured: the slots of "{key}" are neither a JSON object nor name=value pairs'
+        )
+        return []
+
+    def is_right(row: int, name: str, value: str) -> bool:
+        if supplied:
+            given = (_slots(supplied[row]) or {}).get(name)
+            return given is not None and all(step.operation == "match" for step in scorer.align(value, given))
+        return scorer.says(context.hyps[row].as_py(), value)
+
+    sizes = np.array([len(slots or {}) for slots in expected], np.float64)
+    right = np.array(
+        [sum(is_right(row, *slot) for slot in (slots or {}).items()) for row, slots in enumerate(expected)]
+    )
+    return [Measured(Metric("slot_accuracy", "Slot accuracy", is_score=True, is_watched=True), sizes - right, sizes)]

@@ -1,0 +1,36 @@
+"""Character accuracy, and the match error rate and word information lost of Morris, Maier and Green (2004)."""
+
+import numpy as np
+
+from werwatch.pipeline import arrays
+from werwatch.pipeline.metrics import Metric, by_utterance
+from werwatch.pipeline.scoring.counts import COUNT_COLUMNS
+from werwatch.pipeline.tasks.task import Context, Measured
+
+
+def measure(context: Context) -> list[Measured]:
+    if not context.tasks.automatic:
+        return []
+    tokens, substitutions, deletions, insertions = (by_utterance(context.rows, name) for name in COUNT_COLUMNS)
+    hits, said = tokens - substitutions - deletions, tokens - deletions + insertions
+    # Information lost is no ratio of sums. These are its first-order terms, which add up to it and give its variance.
+    lost = tokens
+    if hits.any():
+        preserved = hits.sum() ** 2 / (tokens.sum() * said.sum())
+        lost = tokens - preserved * tokens.sum() * (2 * hits / hits.sum() - said / said.sum())
+    character_errors, characters = _by_character(context)
+    return [
+        Measured(Metric("character_accuracy", "Character accuracy", is_score=True), character_errors, characters),
+        Measured(
+            Metric("match_error_rate", "Match error rate"), substitutions + deletions + insertions, tokens + insertions
+        ),
+        Measured(Metric("word_information_lost", "Word information lost"), lost, tokens),
+    ]
+
+
+def _by_character(context: Context) -> tuple[arrays.Floats, arrays.Floats]:
+    """Only the utterances with a wrong word can have a wrong character."""
+    scorer, wrong = context.scorer.by_character, by_utterance(context.rows, "errors") > 0
+    errors, chosen = np.zeros(len(wrong)), arrays.from_numpy(wrong)
+    errors[wrong] = scorer.count(context.refs.filter(chosen), context.hyps.filter(chosen))[1:].sum(axis=0)
+    return errors, scorer.lengths(context.refs).astype(np.float64)
