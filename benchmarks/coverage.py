@@ -75,7 +75,9 @@ def unpaired(random: Generator, speakers: int, one_in: int = 2) -> tuple[bool, b
 
 
 def names_a_winner(random: Generator, users: int) -> tuple[bool, bool]:
-    """Two equal arms, with users who return, read on each of 60 days: with always-valid intervals, and with plain ones."""
+    """Two equal arms, with users who return, read on each of 60 days: with always-valid intervals, and with
+    plain ones.
+    """
     who = random.choice(users, 60 * 200, p=(keenness := effects(random, 1, users)) / keenness.sum())
     arms = np.array(DESIGN.arms)[random.integers(2, size=users)][who]
     rows = scored(

@@ -24,11 +24,13 @@ Side = Annotated[
 
 @app.command(
     "gate",
-    help="Compare, and exit 0 for a pass, 1 for a fail or 3 if inconclusive.\n\nExample: werwatch gate --ref ref.txt old.txt new.txt --slice-limit speaker:25% --markdown",
+    help="Compare, and exit 0 for a pass, 1 for a fail or 3 if inconclusive.\n\nExample: "
+    "werwatch gate --ref ref.txt old.txt new.txt --slice-limit speaker:25% --markdown",
 )
 @app.command(
     "compare",
-    help="Say whether NEW is better or worse than BASE, and where.\n\nExample: werwatch compare --testset calls asr@v1 asr@v2",
+    help="Say whether NEW is better or worse than BASE, and where.\n\nExample: "
+    "werwatch compare --testset calls asr@v1 asr@v2",
 )
 def compare_or_gate(
     context: typer.Context,

@@ -79,7 +79,10 @@ def run_pipeline(context: typer.Context) -> None:
     }
     earlier = [f"Still rejected: {record.cause}" for record in intake.rejected if record not in intake.newly_rejected]
     waiting = [f"Still being written: {name}" for name in intake.waiting]
-    totals = f"{len(intake.scored) + len(intake.traffic):,} scored, {intake.unchanged:,} unchanged, {len(intake.rejected):,} rejected."
+    totals = (
+        f"{len(intake.scored) + len(intake.traffic):,} scored, "
+        f"{intake.unchanged:,} unchanged, {len(intake.rejected):,} rejected."
+    )
     session(context).show(
         data, *report.lines(), *earlier, *waiting, *(f"Warning: {each}" for each in report.warnings), totals
     )

@@ -19,7 +19,8 @@ app = typer.Typer()
 def score_lines(counts: "Score | Run", signature: str, notes: Sequence[str]) -> list[str]:
     edits = f"S {counts.substitutions:,}, D {counts.deletions:,}, I {counts.insertions:,}"
     return [
-        f"{counts.metric} {percent(counts.error_rate)}  {plural(counts.errors, 'error')} in {plural(counts.ref_tokens, 'token')} ({edits})",
+        f"{counts.metric} {percent(counts.error_rate)}  {plural(counts.errors, 'error')} "
+        f"in {plural(counts.ref_tokens, 'token')} ({edits})",
         f"SER {percent(counts.sentence_error_rate)}  {counts.sentence_errors:,} of {counts.utterances:,} utterances",
         *(
             f"{each.metric.label} {percent(each.value)}"
@@ -69,7 +70,8 @@ def score(
         data |= result.power._asdict()
         lines.insert(
             1,
-            f"POWER {percent(result.power.power)}  {plural(result.power.power_errors, 'error')}, with {plural(result.power.spans, 'span')}",
+            f"POWER {percent(result.power.power)}  {plural(result.power.power_errors, 'error')}, "
+            f"with {plural(result.power.spans, 'span')}",
         )
     session(context).show(data, *lines)
 

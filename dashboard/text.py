@@ -35,7 +35,8 @@ def table(content: Table) -> None:
         sides = ["right" if all(map(is_figure, column)) else "left" for column in zip(*content.rows, strict=True)]
 
         def line(tag: str, cells: Sequence[str]) -> str:
-            return f"<tr>{''.join(f'<{tag} class={side}>{escape(cell)}</{tag}>' for side, cell in zip(sides, cells, strict=True))}</tr>"
+            pairs = zip(sides, cells, strict=True)
+            return "<tr>" + "".join(f"<{tag} class={side}>{escape(cell)}</{tag}>" for side, cell in pairs) + "</tr>"
 
         header, rows = line("th", content.header), "".join(line("td", row) for row in content.rows)
         st.html(f'<div class="figures"><table><thead>{header}</thead><tbody>{rows}</tbody></table></div>')

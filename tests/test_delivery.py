@@ -158,7 +158,7 @@ def test_a_worsening_is_news_and_a_bad_day_more_of_the_same_is_not(workspace, ho
 def test_routing(workspace, hook, route, told):
     configure(workspace, HOOK + route)
     mild = outputs(300) | {key: text for key, text in outputs(45, only="s3").items() if key.startswith("s3")}
-    for system, last in {"mild": mild, "severe": 500, "partial": dict(list(REFS.items())[:99])}.items():
+    for system, last in {"mild": mild, "severe": 500, "partial": dict(list(REFS.items())[:150])}.items():
         recent(workspace, [300, 300, last], start=3, system=system)
     run(workspace)
     assert {each["incident"]["system"] for each in hook.received} == told

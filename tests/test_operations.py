@@ -61,11 +61,15 @@ def job(workspace, script, more=""):
     command = json.dumps([sys.executable, "-c", script, "{inbox}/calls/asr/{date}.txt", "$(not a shell)"])
     configure(
         workspace,
-        f'[inbox]\nsettle_seconds = 0\n[jobs.nightly]\ncommand = {command}\ncron = "@daily"\ntestset = "calls"\nsystem = "asr"\n{more}',
+        f"[inbox]\nsettle_seconds = 0\n[jobs.nightly]\ncommand = {command}\n"
+        f'cron = "@daily"\ntestset = "calls"\nsystem = "asr"\n{more}',
     )
 
 
-DECODE = f"import sys, pathlib; p = pathlib.Path(sys.argv[1]); p.parent.mkdir(parents=True, exist_ok=True); p.write_text({kaldi(REFS)!r})"
+DECODE = (
+    "import sys, pathlib; p = pathlib.Path(sys.argv[1]); p.parent.mkdir(parents=True, "
+    f"exist_ok=True); p.write_text({kaldi(REFS)!r})"
+)
 
 
 def test_a_job_s_failure_is_a_data_incident_that_its_success_resolves(workspace, monkeypatch):

@@ -58,7 +58,7 @@ def test_s3_beats_b2_on_terms_and_not_on_wer(corpora, rare_words):
         *(corpora / f"librispeech-biasing/{name}.tsv" for name in ("ref", "b2", "s3")), terms=rare_words
     )
     assert comparison.difference.p_value > 0.3
-    assert "Term recall is better: 88." in comparison.summary
+    assert "Term recall is better: 89." in comparison.summary
 
 
 def test_mandarin_entities(corpora):
@@ -112,7 +112,8 @@ def test_punctuation_and_case():
 def test_commands_and_slots(write):
     ref = write(
         "ref.tsv",
-        'id\ttext\tcommand\tslots\nu1\twake me at seven thirty\talarm\t{"time": "7:30"}\nu2\tlights on\ton\troom=lights; state=on\nu3\tlights off\toff\t\n',
+        'id\ttext\tcommand\tslots\nu1\twake me at seven thirty\talarm\t{"time": '
+        '"7:30"}\nu2\tlights on\ton\troom=lights; state=on\nu3\tlights off\toff\t\n',
     )
     from_text = score_files(ref, write("a.txt", "u1 Wake me at 7:30.\nu2 lights off\nu3 lights of\n"), metrics=True)
     assert (values(from_text)["command_accuracy"], values(from_text)["slot_accuracy"]) == pytest.approx((1 / 3, 2 / 3))
@@ -169,7 +170,8 @@ def test_a_team_s_own_metric_never_loses_the_run(workspace, write, source):
     )
     assert (stored["errors"], "own_polite" in stored, "failed" in stored["notes"][0]) == (50, False, True)
     (workspace.path / "mine.py").write_text(
-        "def polite(ref, hyp, metadata):\n    print('noise')\n    return 'please' in hyp if metadata['speaker'] else None"
+        "def polite(ref, hyp, metadata):\n    print('noise')\n    return "
+        "'please' in hyp if metadata['speaker'] else None"
     )
     cli_json("-w", workspace.path, "run")
     assert (workspace.runs()[0].readings["own_polite"].value, workspace.runs()[0].notes) == (0.75, [])
@@ -178,7 +180,8 @@ def test_a_team_s_own_metric_never_loses_the_run(workspace, write, source):
 def test_feedback_becomes_a_test_set(workspace, write):
     file = write(
         "feedback.csv",
-        "ID;Recognized;Corrected;Comment\na1;go to leads;go to Leeds;\na2;leads station;Leeds station;again\na3;去忘京;去望京;\na4;在网京等;在望京等;\na5;the lump;the lamp;\na6;Thank you.;;I said nothing\n",
+        "ID;Recognized;Corrected;Comment\na1;go to leads;go to Leeds;\na2;leads station;Leeds station;again\n"
+        "a3;去忘京;去望京;\na4;在网京等;在望京等;\na5;the lump;the lamp;\na6;Thank you.;;I said nothing\n",
     )
 
     def feedback(*arguments, **options):

@@ -9,7 +9,8 @@ from werwatch.pipeline.analysis.diagnosis import Finding
 
 _MOST_ROWS, _MOST_DIFFS, _MOST_DIFF_BYTES = 200, 6, 20_000
 _ABOUT = {
-    "causes": "A near sound points to acoustics, and the same sound in another spelling to the language model. Causes are evidence, not proof.",
+    "causes": "A near sound points to acoustics, and the same sound in another spelling "
+    "to the language model. Causes are evidence, not proof.",
     "word classes": "Closed-class words are articles, pronouns, prepositions and the like. Han is Chinese characters.",
     "spans": "Several words that together sound like several others.",
     "sounds": "The sound that was said, and the sound that was heard, in errors put down to acoustics.",

@@ -37,8 +37,8 @@ def explain(store: Store, incident: Incident) -> list[str]:
             f"The errors that rose most: {'; '.join(f'{each} ({each.base} to {each.new})' for each in rising)}."
         )
     sentences += [
-        f'{clipped(each.id)} went from {each.base_errors} to {plural(each.new_errors, "error")}: "{clipped(each.ref)}" became '
-        + ("no output." if each.new is None else f'"{clipped(each.new)}".')
+        f"{clipped(each.id)} went from {each.base_errors} to {plural(each.new_errors, 'error')}: "
+        f'"{clipped(each.ref)}" became ' + ("no output." if each.new is None else f'"{clipped(each.new)}".')
         for each in comparison.most_changed(3, direction=1, within=within)
     ]
     return sentences
@@ -54,7 +54,8 @@ def _where(comparison: Comparison) -> list[str]:
         example = comparison.new.rows["hyp"][int(np.argmax(moves * emptied))].as_py()
         such_as = f', such as "{clipped(example, 40)}",' if example else ""
         sentences.append(
-            f"{plural(int(emptied.sum()), 'output')} with no words{such_as} account for {min(share, 1):.0%} of the extra errors."
+            f"{plural(int(emptied.sum()), 'output')} with no words{such_as} "
+            f"account for {min(share, 1):.0%} of the extra errors."
         )
     elif (
         len(moves) > 10 * _FEW and (share := np.sort(moves)[-_FEW:].sum() / moves.sum()) >= 0.5 and moves.max() >= _FEW

@@ -83,7 +83,8 @@ def cases(store: Store, settings: Settings, today: date | None) -> dict[Series, 
         if incident.rule in ("late", "stale") and not incident.ended_on and incident.state != "withdrawn":
             overdue[incident.series] = settings.today()
         for run in store.all(Run, run_id=incident.accepted_run_id) if incident.accepted_run_id else []:
-            # A worse run that has since taken the accepted one's place was never seen, so the acceptance stops short of it.
+            # A worse run that has since taken the accepted one's place was never seen, so the acceptance stops short
+            # of it.
             is_worse = any(
                 each.date == run.date and each.errors > run.errors * WORSE["regression"] for each in own.runs
             )

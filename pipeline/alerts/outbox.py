@@ -47,9 +47,8 @@ def owed(source: Store | Writer, settings: Settings, latest_runs: Mapping[Series
             if event.action in _ALL_CLEARS:
                 is_owed = last is not None and last.action in _ALARMS
             else:
-                is_owed = (
-                    is_alarming and _wants(channel, incident) and (last is None or last.event_id != event.event_id)
-                )
+                is_news = age <= _NEWS_FOR_DAYS if last is None else last.event_id != event.event_id
+                is_owed = is_alarming and is_news and _wants(channel, incident)
             if is_owed:
                 notices.append(_about(incident, event, name, settings.dashboard.url))
     return notices
@@ -64,7 +63,10 @@ def _wants(channel: ChannelSettings, incident: Incident) -> bool:
 
 
 def _about(incident: Incident, event: Event, channel: str, url: str) -> Notice:
-    title = f"{(_ALARMS | _ALL_CLEARS)[event.action]}{incident.subject} ({incident.severity}, incident {incident.incident_id})"
+    title = (
+        f"{(_ALARMS | _ALL_CLEARS)[event.action]}{incident.subject} ({incident.severity}, "
+        f"incident {incident.incident_id})"
+    )
     lines = (
         [incident.story, *incident.explanation]
         if event.action in _ALARMS

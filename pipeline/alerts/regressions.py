@@ -100,7 +100,10 @@ class RegressionWalk:
             self._recent, self._suspect, self._better = [], [], []
 
     def judge_what_was_answered(self, row: int) -> None:
-        """A few missing outputs must not hide a large rise in the rest. Such a run can open a regression, but no more."""
+        """A few missing outputs must not hide a large rise in the rest.
+
+        Such a run can open a regression, but no more.
+        """
         run, level = self._history.runs[row], float(self._baseline.level[0])
         if self._baseline.rows and not self._open and (tokens := run.ref_tokens - run.missing_tokens):
             rate, line = (

@@ -125,7 +125,9 @@ class Rules:
         return crossings
 
     def _is_confirmed(self, finding: Finding) -> bool:
-        """Any new version moves some slices and task metrics by chance, and before the noise is known so does any run."""
+        """Any new version moves some slices and task metrics by chance, and before the noise is known so does
+        any run.
+        """
         is_slice, runs = self._is_slice[finding.column], self._history.runs
         if self._baseline.knows_noise:
             if self._history.signals[finding.column].metric.name not in ("error_rate", "sentence_error_rate"):

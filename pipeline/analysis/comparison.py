@@ -166,7 +166,10 @@ class Comparison:
         cause = max(self.causes, key=lambda each: self.causes[each] * total)
         if abs(total) < 1:
             return ""
-        return f"The cause that {'rose' if total > 0 else 'fell'} most is {cause}: about {self.causes[cause]:+,.0f} errors, of {total:+,.0f} in all."
+        return (
+            f"The cause that {'rose' if total > 0 else 'fell'} most is {cause}: "
+            f"about {self.causes[cause]:+,.0f} errors, of {total:+,.0f} in all."
+        )
 
     @cached_property
     def answered(self) -> arrays.Mask:
@@ -292,7 +295,10 @@ class Comparison:
         if self.verdict in ("better", "worse") and (main := self.main_slice):
             return f"{sentence}, mostly where {main.slice}."
         if needed := self.difference.units_needed:
-            return f"{sentence}. About {plural(needed, self.clusters.unit)} would decide it; there are {self.clusters.count:,}."
+            return (
+                f"{sentence}. About {plural(needed, self.clusters.unit)} would decide it; "
+                f"there are {self.clusters.count:,}."
+            )
         return f"{sentence}."
 
     @property
@@ -302,7 +308,8 @@ class Comparison:
         gaps = []
         if self.base.coverage < 1 or self.new.coverage < 1:
             gaps.append(
-                f"coverage is {listed([f'{percent(side.coverage)} for {side.label}' for side in (self.base, self.new)])}"
+                "coverage is "
+                f"{listed([f'{percent(side.coverage)} for {side.label}' for side in (self.base, self.new)])}"
             )
         gaps += [
             f"{side.label} has {side.total('empty'):,.0f} blank outputs"
@@ -323,7 +330,8 @@ class Comparison:
             )
         elif clusters.unit == "utterance":
             notes.append(
-                "there are no speakers to tell apart, so utterances are taken as independent and the interval may be too narrow"
+                "there are no speakers to tell apart, so utterances are taken "
+                "as independent and the interval may be too narrow"
             )
         return list(dict.fromkeys(notes))
 

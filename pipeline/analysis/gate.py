@@ -31,7 +31,10 @@ def parse_share(written: str) -> float:
 
 
 class SliceLimit(NamedTuple):
-    """The most by which a slice may get worse, as a share of its own base rate. No `value` means each of the column's."""
+    """The most by which a slice may get worse, as a share of its own base rate.
+
+    No `value` means each of the column's.
+    """
 
     column: str
     value: str | None
@@ -116,7 +119,10 @@ def _within_limit(comparisons: Sequence[Comparison], limit: SliceLimit) -> list[
                     )
                 )
             elif difference.delta > (allowed := limit.limit * difference.base_rate):
-                reason = f"Where {change.slice}, the change of {points(difference.delta)} points is over the limit of {points(allowed)}"
+                reason = (
+                    f"Where {change.slice}, the change of {points(difference.delta)} "
+                    f"points is over the limit of {points(allowed)}"
+                )
                 checks.append(
                     Check("fail", f"{reason}.")
                     if difference.verdict == "worse"

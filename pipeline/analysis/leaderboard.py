@@ -58,7 +58,8 @@ class Leaderboard:
         top, notes = self.top_three, []
         if len(top) > 1:
             notes.append(
-                f"The top {len(top)} have a mean of {percent(statistics.mean(top))} and a variance of {statistics.pvariance(top) * 1e4:.3g} squared points."
+                f"The top {len(top)} have a mean of {percent(statistics.mean(top))} and a "
+                f"variance of {statistics.pvariance(top) * 1e4:.3g} squared points."
             )
         return notes + ([f"Left out, being behind a break: {listed(self.left_out)}."] if self.left_out else [])
 

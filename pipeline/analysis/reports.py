@@ -115,7 +115,8 @@ def of_comparison(comparison: Comparison, most: int = 5) -> list[Block]:
 def cross_checks(comparison: Comparison) -> list[str]:
     checks, unit = comparison.cross_checks(), comparison.clusters.unit
     return [
-        f"Bootstrap over {unit}s: {points(checks['bootstrap_ci_low'])} to {points(checks['bootstrap_ci_high'])} points.",
+        f"Bootstrap over {unit}s: {points(checks['bootstrap_ci_low'])} "
+        f"to {points(checks['bootstrap_ci_high'])} points.",
         f"McNemar on sentences: {p_value(checks['mcnemar_p_value'])}.",
         f"Wilcoxon on {unit}s: {p_value(checks['wilcoxon_p_value'])}.",
     ]
@@ -221,7 +222,10 @@ def history(events: Sequence[Event]) -> Table:
 
 def of_backtest(replayed: Sequence[Replayed]) -> tuple[str, Table]:
     counts = Counter(each.outcome for each in replayed)
-    sentence = f"{plural(counts['kept'] + counts['new'], 'incident')} would have opened: {counts['new']} of them new, with {counts['lost']} of today's lost."
+    sentence = (
+        f"{plural(counts['kept'] + counts['new'], 'incident')} would have opened: "
+        f"{counts['new']} of them new, with {counts['lost']} of today's lost."
+    )
     rows = [
         (str(series), outcome, each.kind, str(each.opened_on), str(each.ended_on or ""), each.summary)
         for series, each, outcome in replayed
@@ -251,7 +255,10 @@ def causes_over_time(runs: Sequence[tuple[Run, Mapping[Cause, int]]]) -> Table:
 def feedback_summary(found: Sequence[Theme]) -> str:
     if not found:
         return "No corrections have been imported."
-    return f"Users corrected {plural(len(found), 'term')}; no test set covers {sum(not theme.coverage for theme in found):,} of them."
+    return (
+        f"Users corrected {plural(len(found), 'term')}; no test set covers "
+        f"{sum(not theme.coverage for theme in found):,} of them."
+    )
 
 
 def themes(found: Sequence[Theme]) -> Table:

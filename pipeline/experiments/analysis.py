@@ -154,7 +154,10 @@ class Result:
             )
             return f"the split is broken, since {found} ({p_value(self.srm_p_value)})"
         if len(self.units_in_several_arms) > _MOST_IN_SEVERAL_ARMS * self._units.count:
-            return f"the split is broken, since {len(self.units_in_several_arms):,} of {self._units.count:,} units were in more than one arm"
+            return (
+                f"the split is broken, since {len(self.units_in_several_arms):,} of "
+                f"{self._units.count:,} units were in more than one arm"
+            )
         _, tokens, utterances = self._overall
         blanks = self._totals((self._columns[1] == 0).astype(np.float64), np.arange(len(self.rows)))
         for what, counts, sizes in (
@@ -163,7 +166,10 @@ class Result:
         ):
             for arm, each in self._against_control(counts, sizes, utterances).items():
                 if each.absolute.p_value < _BROKEN_SPLIT_P_VALUE:
-                    return f"the split is broken, since {arm} has {each.new_rate:.3g} {what} and {self.design.control} has {each.base_rate:.3g}"
+                    return (
+                        f"the split is broken, since {arm} has {each.new_rate:.3g} {what} "
+                        f"and {self.design.control} has {each.base_rate:.3g}"
+                    )
         return None
 
     @cached_property
@@ -315,14 +321,18 @@ def ab_file(
     rules: Rules = NO_RULES,
     options: ReadOptions | None = None,
 ) -> Result:
-    """Analyse one file of traffic. Without `split` its arms are taken as meant to be equal; the first by name is control."""
+    """Analyse one file of traffic.
+
+    Without `split` its arms are taken as meant to be equal; the first by name is control.
+    """
     normalisation = Normalisation(profile, rules=rules)
     rows = traffic.score(traffic.read(path, unit, options or ReadOptions()), normalisation)
     written = {arm.casefold(): arm for arm in pc.unique(rows["arm"]).to_pylist()[::-1]}
     arms = list(split) if split else [written[arm] for arm in sorted(written)]
     if not split and not 2 <= len(arms) <= 50:
         raise InputError(
-            f"{path}: it has {plural(len(arms), 'arm')}; an experiment needs 2 to 50, named with --split if one is empty"
+            f"{path}: it has {plural(len(arms), 'arm')}; an experiment needs 2 to 50, "
+            "named with --split if one is empty"
         )
     design = Design(tuple(arms), unit, control or "", tuple(split[arm] for arm in arms) if split else (), margin)
     return Result(design, rows, normalisation, always_valid)

@@ -12,7 +12,10 @@ from werwatch.pipeline.stats.difference import MARGIN, checked_margin
 
 @dataclass(frozen=True)
 class Design:
-    """`split` weighs the arms in order; they are equal without it. `unit` is the column by which traffic was assigned."""
+    """`split` weighs the arms in order; they are equal without it.
+
+    `unit` is the column by which traffic was assigned.
+    """
 
     arms: tuple[str, ...]
     unit: str

@@ -25,7 +25,8 @@ _NAMES = {
         "utt_id utterance_id utt uid key segment_id sample_id clip_id cut_id audio_id 编号 音频编号 语音编号 句子编号"
         " 音频id 语音id 句子id",
         "audio_filepath audio_path wav_path wav_filename file_path",
-        "path audio wav file file_name file_id audio_file clip clip_name 录音 文件 文件名 音频 音频文件 音频名 音频名称 音频路径",
+        "path audio wav file file_name file_id audio_file clip "
+        "clip_name 录音 文件 文件名 音频 音频文件 音频名 音频名称 音频路径",
         "recording_id recording session_id",
         "序号",
     ),

@@ -91,7 +91,9 @@ def _row(lines: list[str], position: int, separator: str) -> tuple[list[str], in
 
 
 def _is_a_row(line: str, above: str, separator: str) -> bool:
-    """Whether a line that a quote would swallow is a row of its own: it opens with an id, or is shaped like the last."""
+    """Whether a line that a quote would swallow is a row of its own: it opens with an id, or is shaped like
+    the last.
+    """
     first, found, _ = line.partition(separator)
     is_alike = line.count(separator) == above.count(separator) and f"{separator} " not in line
     return bool(found) and (looks_like_id(first) or is_alike)

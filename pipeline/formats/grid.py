@@ -36,7 +36,10 @@ def find_header(source: Source, rows: Sequence[Sequence[str]]) -> tuple[int, int
 
 
 def from_grid(source: Source, rows: pa.Array, lines: arrays.Integers, text_may_spill: bool = False) -> Transcripts:
-    """`rows` is an array of lists of cells, and `lines` their line numbers. Text may spill if its separator is a comma."""
+    """`rows` is an array of lists of cells, and `lines` their line numbers.
+
+    Text may spill if its separator is a comma.
+    """
     cells = pc.utf8_trim_whitespace(rows.flatten())
     bounds = arrays.to_numpy(rows.offsets).astype(np.int64)
     owners = np.repeat(np.arange(len(rows)), np.diff(bounds))

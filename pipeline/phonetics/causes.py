@@ -20,7 +20,8 @@ _STRETCH, _STRETCH_AT_AN_END = 3, 2
 _LONGEST_CHECKED = 30
 
 CLOSED_CLASS = frozenset(
-    """a an the this that these those each every either neither some any no all both few many much more most other another
+    """a an the this that these those each every either neither some any no all both few many much more most other
+    another
     such i me my mine myself you your yours yourself yourselves he him his himself she her hers herself it its itself we
     us our ours ourselves they them their theirs themselves thou thee thy thine ye who whom whose which what whoever
     whatever someone somebody something anyone anybody anything everyone everybody everything nobody nothing none about

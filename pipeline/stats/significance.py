@@ -38,7 +38,9 @@ def wilcoxon(differences: Floats) -> float:
 
 
 def bootstrap(base: Sample, new: Sample, resamples: int = 2000, seed: int = 0) -> tuple[float, float]:
-    """The 95% percentile interval of new minus base, resampling whole units (Bisani and Ney 2004; Liu and Peng 2020)."""
+    """The 95% percentile interval of new minus base, resampling whole units (Bisani and Ney 2004; Liu and
+    Peng 2020).
+    """
     random, units = np.random.default_rng(seed), len(base)
     step, differences = max(1, _DRAWS_AT_ONCE // units), []
     for done in range(0, resamples, step):
