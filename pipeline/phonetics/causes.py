@@ -21,16 +21,15 @@ _LONGEST_CHECKED = 30
 
 CLOSED_CLASS = frozenset(
     """a an the this that these those each every either neither some any no all both few many much more most other
-    another
-    such i me my mine myself you your yours yourself yourselves he him his himself she her hers herself it its itself we
-    us our ours ourselves they them their theirs themselves thou thee thy thine ye who whom whose which what whoever
-    whatever someone somebody something anyone anybody anything everyone everybody everything nobody nothing none about
-    above across after against along among around as at before behind below beneath beside between beyond by down during
-    except for from in inside into near of off on onto out outside over past per since through till to toward towards
-    under until unto up upon with within without and but or nor so yet because although though if unless whether while
-    when where why how than then there not am is are was were be been being have has had having do does did shall should
-    will would can cannot could may might must ought don't doesn't didn't isn't aren't wasn't weren't hasn't haven't
-    hadn't won't wouldn't can't couldn't shouldn't ain't""".split()  # noqa: SIM905
+    another such i me my mine myself you your yours yourself yourselves he him his himself she her hers herself it its
+    itself we us our ours ourselves they them their theirs themselves thou thee thy thine ye who whom whose which what
+    whoever whatever someone somebody something anyone anybody anything everyone everybody everything nobody nothing
+    none about above across after against along among around as at before behind below beneath beside between beyond by
+    down during except for from in inside into near of off on onto out outside over past per since through till to
+    toward towards under until unto up upon with within without and but or nor so yet because although though if unless
+    whether while when where why how than then there not am is are was were be been being have has had having do does
+    did shall should will would can cannot could may might must ought don't doesn't didn't isn't aren't wasn't weren't
+    hasn't haven't hadn't won't wouldn't can't couldn't shouldn't ain't""".split()  # noqa: SIM905
 )
 
 _DEFAULT = Scorer(Normalisation())

@@ -1,8 +1,8 @@
 """Intervals and p-values that stay valid however often they are read.
 
-This is the asymptotic confidence sequence of Waudby-Smith et al. (2021), a normal mixture. It is written in terms
-of the
-estimate's variance in place of a count of observations, because a user who returns adds information but no new unit.
+This is the asymptotic confidence sequence of Waudby-Smith et al. (2021), a normal mixture. It is written in terms of
+the estimate's variance in place of a count of observations, because a user who returns adds information but no new
+unit.
 """
 
 import math
