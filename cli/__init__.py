@@ -1,5 +1,6 @@
 """The `werwatch` command. Commands import the library only when they run, so that `--help` is instant."""
 
+import gc
 import logging
 import sys
 
@@ -32,6 +33,7 @@ class _WithoutPandas:
 
 def main() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
+    gc.set_threshold(100_000)  # scoring makes many small objects and few cycles
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S", level=logging.ERROR)

@@ -51,7 +51,7 @@ def tidy(name: str) -> str:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", tidy(name))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).lower()))
 
 
 def _tiers(*names: str) -> list[set[str]]:
@@ -67,9 +67,13 @@ _COMMENT_KEYS = _TIERS["comment"][0]
 
 def is_known(source: Source, name: str) -> bool:
     """Whether a cell with this text could head a column that matters."""
-    mapped = {_key(column) for column in source.options.columns.values() if not column.isdigit()}
-    return len(name) < 100 and _key(name) in _ALL_KEYS | mapped | (
-        _COMMENT_KEYS if source.side == "feedback" else set()
+    if len(name) >= 100:
+        return False
+    key = _key(name)
+    return (
+        key in _ALL_KEYS
+        or (source.side == "feedback" and key in _COMMENT_KEYS)
+        or any(key == _key(column) for column in source.options.columns.values() if not column.isdigit())
     )
 
 

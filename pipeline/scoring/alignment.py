@@ -93,7 +93,7 @@ def _cut(ref: str, hyp: str) -> Iterator[tuple[str, str]]:
     A cut goes in the middle of a long run of matches. Where there is none, one is forced.
     """
     ref_start = hyp_start = 0
-    for tag, i, i_end, j, j_end in Levenshtein.opcodes(ref, hyp, score_hint=len(ref) // 8).as_list():
+    for tag, i, i_end, j, j_end in Levenshtein.opcodes(ref, hyp, score_hint=len(ref) // 4).as_list():
         if tag == "equal" and i_end - i >= _ANCHOR and i_end - ref_start >= _SHORTEST_PIECE:
             points = [(i + (i_end - i) // 2, j + (j_end - j) // 2)]
         elif (i_end - ref_start) * (j_end - hyp_start) > _LONGEST_PIECE**2:

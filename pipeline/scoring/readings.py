@@ -32,6 +32,8 @@ def settle(ref: Encoded, hyp: Encoded) -> str:
     cuts = _safe_cuts(matches, _near(ref_spans, len(ref.codes)), _near(hyp_spans, len(hyp.codes)))
     return "".join(
         _settle_piece(_piece(ref.codes, ref_spans, i, i_end), _piece(hyp.codes, hyp_spans, j, j_end))
+        if (ref_spans and ref_spans[0].start <= i_end) or (hyp_spans and hyp_spans[0].start <= j_end)
+        else hyp.codes[j:j_end]
         for (i, j), (i_end, j_end) in pairwise([(0, 0), *cuts, (len(ref.codes), len(hyp.codes))])
     )
 

@@ -127,7 +127,7 @@ def _batches(refs: pa.Array, hyps: pa.Array) -> list[slice]:
     if sizes[-1] <= _BATCH_BYTES:
         return [slice(None)]
     starts = np.searchsorted(sizes, np.arange(0, sizes[-1], _BATCH_BYTES))
-    return [slice(*bounds) for bounds in pairwise(np.unique([*starts, len(refs)]).tolist())]
+    return [slice(*bounds) for bounds in pairwise(sorted({*starts.tolist(), len(refs)}))]
 
 
 def _encode_pairs(encoder: Encoder, ref_texts: pa.Array, hyp_texts: pa.Array) -> tuple[list[str], list[str]]:

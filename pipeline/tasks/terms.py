@@ -72,6 +72,10 @@ _NO_TERMS = _Tally()
 def _tally(pair: Pair, finder: _Finder) -> _Tally:
     if finder.firsts.isdisjoint(pair.ref) and finder.firsts.isdisjoint(pair.hyp):
         return _NO_TERMS
+    if pair.ref == pair.hyp and pair.sclite_steps is None:
+        terms = [pair.ref[start:end] for start, end in finder.spans(pair.ref)]
+        intact = [(finder.names[codes], True) for codes in terms]
+        return _Tally(intact, intact, sum(map(len, terms)))
     tally, runs = _Tally(), pair.error_runs()
     on_terms = [set[int](), set[int]()]
     for side, (codes, found) in enumerate(((pair.ref, tally.said), (pair.hyp, tally.written))):
