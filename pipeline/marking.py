@@ -25,6 +25,7 @@ from werwatch.pipeline.scoring.counts import COUNT_COLUMNS, Counts, flaws
 from werwatch.pipeline.slices import Slicing
 from werwatch.pipeline.stats.estimate import Sample
 from werwatch.pipeline.store.store import Store, Writer, now
+from werwatch.pipeline.tasks.standard import information_lost
 from werwatch.pipeline.tasks.task import OUTPUT_PREFIX, Tasks
 from werwatch.pipeline.testset import TestSet
 from werwatch.pipeline.wording import percent
@@ -117,6 +118,10 @@ class RunMarker:
             unasked = rows.filter(arrays.from_numpy(~asked)).drop_columns(_measured(rows))
             unknown = pa.concat_tables([unasked.filter(pc.is_valid(unasked["hyp"])), unknown])
             rows, references = (table.filter(arrays.from_numpy(asked)) for table in (rows, references))
+            metric, lost, _ = information_lost(rows)
+            if metric.name in score.readings:
+                column = metric.columns[0]
+                rows = rows.set_column(rows.column_names.index(column), column, arrays.from_numpy(lost.astype(float)))
             scope = _digest(np.packbits(asked).tobytes())
         file = _digest(
             f"{content_hash} {self.testset.signature} {scope} {self.testset.tasks} {list(score.readings)}".encode()

@@ -205,3 +205,54 @@ def test_feedback_becomes_a_test_set(workspace, write):
     assert run.readings["term_recall"].value == 0.75
     assert all(each["covered_by"] for each in feedback("list")["themes"])
     assert "no feedback is about" in cli("-w", workspace.path, "feedback", "promote", "users", "york", code=2).stderr
+
+
+def test_promotion_keeps_corrections_whose_ids_are_taken(workspace, write):
+    workspace.add_testset("users", {"1": "lights on"})
+    workspace.feedback.add(write("a.csv", "id,recognised,meant\n1,play a dell,play Adele\n"))
+    workspace.feedback.add(write("b.csv", "id,recognised,meant\n1,call neve,call Niamh\n"))
+    for _ in range(2):
+        assert cli_json("-w", workspace.path, "feedback", "promote", "users", "Adele", "Niamh")["utterances"] == 3
+    assert all(theme.coverage == {"users": 1} for theme in workspace.feedback.themes())
+
+
+def test_the_same_report_in_another_file_counts_again(workspace, write):
+    first = write("a.csv", "recognised,meant\nplay a dell,play Adele\n")
+    second = write("b.csv", "recognised,meant\nplay a dell,play Adele\ncall neve,call Niamh\n")
+    assert [len(workspace.feedback.add(file)) for file in (first, second, second)] == [1, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("ref", "value", "hyp", "accuracy"),
+    [
+        ("set volume to 5", "5", "set volume to 55", 0),
+        ("set it to twenty", "20", "set it to 25", 0),
+        ("set it to twenty", "20", "sit it to 20", 1),
+        ("温度调到二十度", "二十", "温度调到二十五度", 0),
+        ("温度调到二十度", "二十", "温度调到20度", 1),
+        ("at five two people", "five", "at five two people", 1),
+    ],
+)
+def test_part_of_another_number_is_a_wrong_slot(write, ref, value, hyp, accuracy):
+    files = write("ref.csv", f"id,text,slots\na,{ref},n={value};unset=\n"), write("hyp.csv", f"id,text\na,{hyp}\n")
+    assert values(score_files(*files, metrics=True))["slot_accuracy"] == accuracy
+
+
+@pytest.mark.parametrize(
+    ("ref", "hyp"), [("It costs twenty five.", "It costs 25."), ("今天二十五，明天二十六。", "今天25，明天26。")]
+)
+def test_the_spelling_of_a_number_does_not_move_its_mark(ref, hyp):
+    assert values(score([ref], [hyp], metrics=True))["punctuation_f1"] == 1
+
+
+def test_information_lost_covers_only_the_utterances_that_a_run_was_given(workspace):
+    refs = {"a": "lights on", "b": "lights off"}
+    workspace.add_testset("grown", refs)
+    workspace.ingest(refs | {"c": "x " * 8}, testset="grown", system="asr")
+    workspace.add_testset("grown", refs | {"c": "y " * 8, "d": "stop"})
+    (run,) = workspace.runs("grown")
+    assert (run.error_rate, run.readings["word_information_lost"].value) == pytest.approx((0, 0))
+
+
+def test_power_takes_any_symbol_as_a_word():
+    assert score(["x # y"], ["x | | y"], profile="verbatim").power.power_errors == 2

@@ -16,7 +16,10 @@ from werwatch.pipeline.feedback.themes import Theme
 from werwatch.pipeline.formats.source import ReadOptions
 from werwatch.pipeline.formats.transcripts import Transcripts
 from werwatch.pipeline.revisions import Revision
+from werwatch.pipeline.scoring.scorer import Scorer
 from werwatch.pipeline.store.store import Store
+from werwatch.pipeline.text.normalisation import Normalisation
+from werwatch.pipeline.wording import joined
 
 
 class Box:
@@ -49,33 +52,40 @@ class Box:
 
     def promote(self, testset: str, terms: Sequence[str]) -> Revision:
         """Add the corrections of these themes to a test set, new or not, with the terms in its `terms` column."""
-        known = {theme.term: theme for theme in self.themes()}
+        known, scorer = {theme.term: theme for theme in self.themes()}, Scorer(Normalisation())
+        terms = [term if term in known else joined(scorer.tokens(term)) for term in terms]
         if unknown := [term for term in terms if term not in known]:
             raise NotFoundError(f'no feedback is about "{unknown[0]}"; `werwatch feedback list` gives the terms')
         if not terms:
             raise InputError("there is no term to promote")
         chosen = list(dict.fromkeys(each for term in terms for each in known[term].reports))
-        rows = {
-            each.utterance_id or f"feedback-{each.feedback_id}": (
-                each.meant,
-                [term for term in known if each in known[term].reports],
-            )
-            for each in chosen
-        }
+        old = self._references(testset)
+        taken = dict(zip(old.ids.to_pylist(), old.texts.to_pylist(), strict=True)) if old else {}
+        rows = {}
+        for each in chosen:
+            key = each.utterance_id or f"feedback-{each.feedback_id}"
+            if taken.setdefault(key, each.meant) != each.meant:  # another utterance has this id
+                key = f"{key}-feedback-{each.feedback_id}"
+            rows[key] = (each.meant, [term for term in known if each in known[term].reports])
         columns = {
             "id": rows,
             "text": (text for text, _ in rows.values()),
             "terms": (json.dumps(own, ensure_ascii=False) for _, own in rows.values()),
         }
         table = arrays.table({name: arrays.strings(values) for name, values in columns.items()})
+        if old:
+            added = table.filter(pc.invert(pc.is_in(table["id"], old.ids)))
+            table = pa.concat_tables([old.table, added], promote_options="default").combine_chunks()
+        revision = self._add_testset(testset, Transcripts("the feedback", table))
+        with self._store.writing() as writer:
+            writer.put([replace(each, promoted_to=revision.testset.name) for each in chosen])
+        return revision
+
+    def _references(self, testset: str) -> Transcripts | None:
         for name, old in self._store.testsets().items():
             if name.casefold() == testset.strip().casefold():
                 references = self._store.references(name, old.revision)
                 if references.by_line:
                     raise InputError(f'test set "{name}" has no ids, so nothing can be added to it; name a new one')
-                added = table.filter(pc.invert(pc.is_in(table["id"], references.ids)))
-                table = pa.concat_tables([references.table, added], promote_options="default").combine_chunks()
-        revision = self._add_testset(testset, Transcripts("the feedback", table))
-        with self._store.writing() as writer:
-            writer.put([replace(each, promoted_to=revision.testset.name) for each in chosen])
-        return revision
+                return references
+        return None

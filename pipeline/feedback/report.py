@@ -38,12 +38,15 @@ def read(path: str | Path, options: ReadOptions) -> list[Feedback]:
             "it needs a recognised, meant or comment column; map others with --column hyp=NAME --column ref=NAME"
         )
     reports, seen = [], Counter[tuple[str | None, ...]]()
-    for row in table.table.to_pylist():
+    rows = table.table.to_pylist()
+    # Without ids, the same words in another file are another report.
+    origin = hashlib.sha256(repr(rows).encode()).hexdigest() if table.by_line else None
+    for row in rows:
         recognised, meant, comment = (row[name] or "" if name else "" for name in found)
         key = (None if table.by_line else row["id"], recognised, meant, comment)
         seen[key] += 1  # many people report the same thing, and each of them counts
         if recognised or meant or comment:
-            digest = hashlib.sha256(repr((key, seen[key])).encode()).hexdigest()[:20]
+            digest = hashlib.sha256(repr((origin, key, seen[key])).encode()).hexdigest()[:20]
             reports.append(
                 Feedback(digest=digest, utterance_id=key[0], recognised=recognised, meant=meant, comment=comment)
             )

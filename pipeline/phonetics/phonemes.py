@@ -7,7 +7,7 @@ from werwatch.pipeline.phonetics.english import VOWELS, syllables
 Words = tuple[str, ...]
 Column = tuple[str | None, str | None]
 
-_WORD, _SYLLABLE = "|", "#"
+_WORD, _SYLLABLE = "<word>", "<syllable>"
 _SCALE = 1 << 12
 """A cell holds its cost times this, plus its count of steps, so that one comparison orders both."""
 _SUBSTITUTION, _GAP, _FORBIDDEN = 4 * _SCALE + 1, 3 * _SCALE, 1 << 30

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,7 @@ from werwatch.pipeline.scoring.alignment import Step
 from werwatch.pipeline.scoring.pair import Pair
 from werwatch.pipeline.text.encoder import NEEDS_CONTEXT, Encoded, Encoder
 from werwatch.pipeline.text.normalisation import Normalisation
+from werwatch.pipeline.text.numbers import NUMERALS
 from werwatch.pipeline.text.script import Script
 
 _BATCH_BYTES = 2 << 20
@@ -53,12 +55,23 @@ class Scorer:
             encoder, *encoder.finish([reference.codes, readings.settle(reference, encoder.encode(hyp))])
         ).decoded()
 
-    def says(self, text: str, phrase: str) -> bool:
-        """Whether a text holds a phrase, whichever of the two has its numbers in digits."""
+    def says(self, text: str, phrase: str, ref: str) -> bool:
+        """Whether a text holds a phrase, whichever of the two has its numbers in digits.
+
+        Part of a longer number does not count, as 5 in 25, unless the reference has that longer number too.
+        """
         encoder = self._encoder()
-        said, wanted = encoder.encode(text), encoder.encode(phrase)
-        fitted = [(readings.closest(wanted, said.codes), said), (wanted, readings.closest(said, wanted.codes))]
-        return any(part in whole for part, whole in (encoder.finish([each.codes for each in pair]) for pair in fitted))
+        said, wanted, meant = map(encoder.encode, (text, phrase, ref))
+        for fitted in (readings.closest(wanted, said.codes), said), (wanted, readings.closest(said, wanted.codes)):
+            allowed = readings.closest(meant, fitted[1].codes)
+            part, whole, reference = encoder.finish([each.codes for each in (*fitted, allowed)])
+            is_numeral = [token in NUMERALS for token in encoder.decode(whole)]
+            cuts = [0, *(at for at in range(1, len(whole)) if not all(is_numeral[at - 1 : at + 1])), len(whole)]
+            for at in (at for at in range(len(whole)) if whole.startswith(part, at)):
+                found = whole[cuts[bisect_right(cuts, at) - 1] : cuts[bisect_left(cuts, at + len(part))]]
+                if found == part or found in reference:
+                    return True
+        return False
 
     def count(self, refs: pa.Array, hyps: pa.Array) -> Integers:
         """Reference tokens, substitutions, deletions and insertions: four rows, with a column for each pair."""

@@ -1,6 +1,8 @@
 """Punctuation and letter case, which the error rate leaves out."""
 
 import re
+from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 import pyarrow.compute as pc
@@ -26,6 +28,8 @@ _LETTER = rf"[^\W_{HAN}{KANA}]"
 _WORD_AND_MARK = re.compile(
     rf"([{HAN}{KANA}]|{_LETTER}+(?:(?:['’]|(?<=\d)[.,:](?=\d)){_LETTER}+)*)(?:[^\w{''.join(_PLACES)}]*+({_ANY_MARK}))?"
 )
+_Word = tuple[str, str]
+"""A word, and the mark after it."""
 _LEAST_SHARE = 0.1
 """Of the references that must have marks, or mixed case, for the test set to count as having them."""
 
@@ -49,14 +53,11 @@ def measure(context: Context) -> list[Measured]:
                 if mark:
                     marks[row, side, _PLACES[mark]] += 1
         wrong_case = cased = 0
-        for tag, i, i_end, j, j_end in Levenshtein.opcodes(
-            *([word.lower() for word, _ in side] for side in (ref, hyp))
-        ).as_list():
-            for (word, mark), (other, other_mark) in zip(ref[i:i_end], hyp[j:j_end], strict=False):
-                if mark and _PLACES[mark] == _PLACES.get(other_mark):
-                    marks[row, 2, _PLACES[mark]] += 1
-                if tag == "equal" and word.lower() != word.upper():
-                    wrong_case, cased = wrong_case + (word != other), cased + 1
+        for (word, mark), (other, other_mark) in _paired(ref, hyp):
+            if mark and _PLACES[mark] == _PLACES.get(other_mark):
+                marks[row, 2, _PLACES[mark]] += 1
+            if word.lower() == other.lower() and word.lower() != word.upper():
+                wrong_case, cased = wrong_case + (word != other), cased + 1
         case[row] = wrong_case, cased
     measured = (
         [Measured(Metric("case_accuracy", "Case accuracy", is_score=True, is_watched=True), *case.T)]
@@ -72,6 +73,17 @@ def measure(context: Context) -> list[Measured]:
             for each in _scores(name, *marks[:, :, place].T)
         ]
     return measured
+
+
+def _paired(ref: list[_Word], hyp: list[_Word]) -> Iterator[tuple[_Word, _Word]]:
+    """Aligned words. A run of errors ends with both sides' last words, so "twenty five." meets "25."."""
+    blocks = Levenshtein.opcodes(*([word.lower() for word, _ in side] for side in (ref, hyp))).as_list()
+    for _, members in groupby(blocks, lambda block: block[0] == "equal"):
+        run = list(members)
+        said, written = ref[run[0][1] : run[-1][2]], hyp[run[0][3] : run[-1][4]]
+        if said and written:
+            yield from zip(said[:-1], written[:-1], strict=False)
+            yield said[-1], written[-1]
 
 
 def _scores(name: str, wanted: Floats, written: Floats, right: Floats) -> list[Measured]:

@@ -35,10 +35,9 @@ def measure(context: Context) -> list[Measured]:
         if supplied:
             given = (_slots(supplied[row]) or {}).get(name)
             return given is not None and all(step.operation == "match" for step in scorer.align(value, given))
-        return scorer.says(context.hyps[row].as_py(), value)
+        return scorer.says(context.hyps[row].as_py(), value, context.refs[row].as_py())
 
-    sizes = np.array([len(slots or {}) for slots in expected], np.float64)
-    right = np.array(
-        [sum(is_right(row, *slot) for slot in (slots or {}).items()) for row, slots in enumerate(expected)]
-    )
+    filled = [[slot for slot in (slots or {}).items() if slot[1].strip()] for slots in expected]
+    sizes = np.array(list(map(len, filled)), np.float64)
+    right = np.array([sum(is_right(row, *slot) for slot in slots) for row, slots in enumerate(filled)])
     return [Measured(Metric("slot_accuracy", "Slot accuracy", is_score=True, is_watched=True), sizes - right, sizes)]

@@ -1,6 +1,7 @@
 """Character accuracy, and the match error rate and word information lost of Morris, Maier and Green (2004)."""
 
 import numpy as np
+import pyarrow as pa
 
 from werwatch.pipeline import arrays
 from werwatch.pipeline.metrics import Metric, by_utterance
@@ -12,20 +13,25 @@ def measure(context: Context) -> list[Measured]:
     if not context.tasks.automatic:
         return []
     tokens, substitutions, deletions, insertions = (by_utterance(context.rows, name) for name in COUNT_COLUMNS)
-    hits, said = tokens - substitutions - deletions, tokens - deletions + insertions
-    # Information lost is no ratio of sums. These are its first-order terms, which add up to it and give its variance.
-    lost = tokens
-    if hits.any():
-        preserved = hits.sum() ** 2 / (tokens.sum() * said.sum())
-        lost = tokens - preserved * tokens.sum() * (2 * hits / hits.sum() - said / said.sum())
     character_errors, characters = _by_character(context)
     return [
         Measured(Metric("character_accuracy", "Character accuracy", is_score=True), character_errors, characters),
         Measured(
             Metric("match_error_rate", "Match error rate"), substitutions + deletions + insertions, tokens + insertions
         ),
-        Measured(Metric("word_information_lost", "Word information lost"), lost, tokens),
+        information_lost(context.rows),
     ]
+
+
+def information_lost(rows: pa.Table) -> Measured:
+    """It is no ratio of sums. These are its first-order terms, which add up to it over exactly these rows."""
+    tokens, substitutions, deletions, insertions = (by_utterance(rows, name) for name in COUNT_COLUMNS)
+    hits, said = tokens - substitutions - deletions, tokens - deletions + insertions
+    lost = tokens
+    if hits.any():
+        preserved = hits.sum() ** 2 / (tokens.sum() * said.sum())
+        lost = tokens - preserved * tokens.sum() * (2 * hits / hits.sum() - said / said.sum())
+    return Measured(Metric("word_information_lost", "Word information lost"), lost, tokens)
 
 
 def _by_character(context: Context) -> tuple[arrays.Floats, arrays.Floats]:

@@ -9,6 +9,9 @@ from werwatch.pipeline.text.numbers import english, mandarin
 from werwatch.pipeline.text.numbers.figures import Amount, Figure, each, find
 from werwatch.pipeline.text.spelling import AMBIGUOUS
 
+NUMERALS = english.NUMERALS | mandarin.NUMERALS
+"""The tokens of which spoken numbers are made."""
+
 _LINK = re.compile(r"[-~–—〜:]| ?[~–〜] ?")
 _WORD_LINK = re.compile("[到至]| to | and ")
 _NEIGHBOURHOOD = 16

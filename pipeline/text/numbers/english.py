@@ -19,6 +19,7 @@ _ORDINALS |= {"eight": "eighth", "nine": "ninth", "twelve": "twelfth"}
 _ZEROS = ("zero", "oh", "o")
 _PLURAL_NOUN = re.compile(r" (?:[a-z]{2,}[^su\W]s|people|men|women|children|feet)\b")
 
+NUMERALS = frozenset([*_SMALL, *filter(None, _TENS), *(name for _, name in _POWERS), "point"])
 LINKS = ("to", "", "through", "and", "dash", "minus")
 POINT = ("point", "dot", "")
 

@@ -16,6 +16,7 @@ _MEASURE_WORD = re.compile(
 _SAID_AT_THE_POINT = {"米": "米", "m": "米", "度": "度", "°": "度", "°c": "度"}
 """1.75米 is 一米七五, and 36.5度 is 三十六度五."""
 
+NUMERALS = frozenset([*_DIGITS, *(name for _, name in _POWERS), "两"])
 LINKS = ("到", "至", "", "比", "杠", "减")
 POINT = ("点", "")
 
