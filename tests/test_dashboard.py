@@ -153,7 +153,7 @@ def test_errors_lead_to_their_utterances_and_sounds(page, demo_url):
     page.goto(f"{demo_url}/errors?testset=mandarin-simulated&system=conformer")
     expect(page.locator(".answer")).to_contain_text("the largest share is language model")
     expect(points(page)).to_have_count(60)
-    page.get_by_test_id("stDataFrame").click(position={"x": 80, "y": 88})
+    page.get_by_test_id("stDataFrame").click(position={"x": 80, "y": 123})
     expect(page.get_by_text(re.compile("with: acoustics"))).to_be_visible()
     choose(page, "Show", "Sounds")
     expect(page.locator(".mark-rect.role-mark")).to_have_count(2)
